@@ -1,0 +1,28 @@
+/* Memory that is handed out piece by piece and freed all at once. All zeros is an empty arena. */
+#pragma once
+
+#include "base/base.h"
+
+typedef struct gb_arena {
+    struct gb_arena_block *blocks;
+    char *next;
+    size_t room;
+    size_t taken; /* from malloc, in all */
+} gb_arena;
+
+/* Each returns NULL when out of memory. */
+void *gb_arena_alloc(gb_arena *arena, size_t size);
+void *gb_arena_zeroed(gb_arena *arena, size_t count, size_t size);
+void *gb_arena_copy(gb_arena *arena, const void *data, size_t size);
+char *gb_arena_strndup(gb_arena *arena, const char *text, size_t length);
+char *gb_arena_strdup(gb_arena *arena, const char *text);
+char *gb_arena_printf(gb_arena *arena, const char *format, ...) GB_PRINTF(2);
+
+/* Makes room for one more item in an array that only this function has grown. */
+void *gb_arena_grow(gb_arena *arena, void *items, size_t count, size_t size);
+
+/* Appends a copy of `text` to such an array of strings. */
+bool gb_arena_push_string(gb_arena *arena, char ***items, size_t *count, const char *text);
+
+/* Leaves the arena empty and usable. */
+void gb_arena_free(gb_arena *arena);

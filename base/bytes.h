@@ -1,0 +1,28 @@
+/* A view of bytes that somebody else owns. */
+#pragma once
+
+#include "base/base.h"
+
+typedef struct gb_bytes {
+    const void *data;
+    size_t size;
+} gb_bytes;
+
+/* Copies the first `size` bytes out and moves past them. False if there are fewer. */
+static inline bool gb_bytes_take(gb_bytes *bytes, void *to, size_t size)
+{
+    if (size > bytes->size)
+        return false;
+    if (size) {
+        memcpy(to, bytes->data, size);
+        *bytes = (gb_bytes){(const char *)bytes->data + size, bytes->size - size};
+    }
+    return true;
+}
+
+static inline gb_bytes gb_bytes_without_byte_order_mark(gb_bytes text)
+{
+    if (text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0)
+        return (gb_bytes){(const char *)text.data + 3, text.size - 3};
+    return text;
+}

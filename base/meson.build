@@ -1,0 +1,11 @@
+base_sources = files(
+  'arena.c',
+  'error.c',
+  'file.c',
+  'hash.c',
+  'ini.c',
+  'map.c',
+  'text.c',
+  'units.c',
+  'vec.c',
+)

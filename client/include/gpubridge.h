@@ -1,0 +1,346 @@
+/* libgpubridge: runs compute kernels through gpubridged.
+ *
+ *     gb_client *gb;
+ *     gb_error err;
+ *     float x[] = {1, 2, 3, 4}, sum;
+ *     gb_arg args[] = {gb_in_f32("x", x, 4), gb_out_f32("sum", &sum, 1)};
+ *
+ *     if (gb_connect(NULL, &gb, &err) || gb_run(gb, "vector-sum", args, 2, NULL, &err))
+ *         fprintf(stderr, "%s\n", err.message);
+ *     gb_disconnect(gb);
+ *
+ * A call that can fail returns a status and fills in `err`, which may be NULL. In an option struct,
+ * set `size` to its sizeof and leave the rest zero for the defaults. Each function that frees
+ * accepts NULL. Threads may share a client; other objects are for one thread at a time. The library
+ * never prints, exits or installs a signal handler. */
+#ifndef GPUBRIDGE_H
+#define GPUBRIDGE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define GB_API __attribute__((visibility("default")))
+
+/* ---- Errors and types ---- */
+
+/* gRPC's status codes. */
+typedef enum gb_status {
+    GB_OK,
+    GB_CANCELLED,
+    GB_UNKNOWN,
+    GB_INVALID_ARGUMENT,
+    GB_DEADLINE_EXCEEDED,
+    GB_NOT_FOUND,
+    GB_ALREADY_EXISTS,
+    GB_PERMISSION_DENIED,
+    GB_RESOURCE_EXHAUSTED,
+    GB_FAILED_PRECONDITION,
+    GB_ABORTED,
+    GB_OUT_OF_RANGE,
+    GB_UNIMPLEMENTED,
+    GB_INTERNAL,
+    GB_UNAVAILABLE,
+    GB_DATA_LOSS,
+    GB_UNAUTHENTICATED
+} gb_status;
+
+typedef struct gb_error {
+    gb_status code;
+    bool retryable; /* repeating is safe, and the daemon has not already spent its attempts */
+    uint8_t reserved[19];
+    char message[1000];
+} gb_error;
+
+typedef enum gb_type {
+    GB_TYPE_NONE,
+    GB_I8,
+    GB_I16,
+    GB_I32,
+    GB_I64,
+    GB_U8,
+    GB_U16,
+    GB_U32,
+    GB_U64,
+    GB_F16,
+    GB_BF16,
+    GB_F32,
+    GB_F64
+} gb_type;
+
+#define GB_MAX_RANK 8
+
+GB_API const char *gb_version(void);
+GB_API const char *gb_status_name(gb_status status); /* "NOT_FOUND" */
+GB_API const char *gb_type_name(gb_type type);       /* "f32" */
+GB_API size_t gb_type_size(gb_type type);
+
+/* ---- Connecting ---- */
+
+typedef struct gb_client gb_client;
+
+typedef struct gb_connect_options {
+    size_t size;
+    const char *url;     /* NULL tries $GPUBRIDGE_URL, else the user's socket, then the system's */
+    uint64_t wait_us;    /* how long to keep trying while no daemon is there */
+    uint64_t timeout_us; /* the deadline of each call that sets none of its own */
+    bool no_lane;        /* go through NNG even where the faster local lane is offered */
+} gb_connect_options;
+
+/* On failure, `*client` is NULL. A client that loses its daemon fails the calls in flight with
+ * UNAVAILABLE and connects again on the next. It cannot be used after fork(). */
+GB_API gb_status gb_connect(const char *url, gb_client **client, gb_error *err);
+GB_API gb_status gb_connect_with(const gb_connect_options *options, gb_client **client,
+                                 gb_error *err);
+
+/* Ends the client's jobs and frees its unfinished calls. No other thread may be using it. */
+GB_API void gb_disconnect(gb_client *client);
+
+/* ---- Arguments ---- */
+
+typedef enum gb_arg_kind {
+    GB_ARG_SCALAR = 1,
+    GB_ARG_IN,
+    GB_ARG_OUT,
+    GB_ARG_INOUT
+} gb_arg_kind;
+
+/* Make these with the functions below. They point at the caller's name and data. */
+typedef struct gb_arg {
+    const char *name;
+    gb_arg_kind kind;
+    gb_type type;
+    size_t rank;
+    uint64_t shape[GB_MAX_RANK];
+    union {
+        const void *data;
+        int64_t integer;  /* GB_I64 */
+        uint64_t natural; /* GB_U64 */
+        double real;      /* GB_F64 */
+    } value;
+    uint64_t reserved[4];
+} gb_arg;
+
+/* Scalars. The daemon converts each to the declared type, and refuses one that does not fit. */
+GB_API gb_arg gb_i64(const char *name, int64_t value);
+GB_API gb_arg gb_u64(const char *name, uint64_t value);
+GB_API gb_arg gb_f64(const char *name, double value);
+GB_API gb_arg gb_i32(const char *name, int32_t value);
+GB_API gb_arg gb_f32(const char *name, float value);
+
+/* Row-major arrays. An output needs only the right number of elements, and may be left out where
+ * the caller reads it from the gb_result. */
+GB_API gb_arg gb_in(const char *name, gb_type type, const void *data, size_t rank,
+                    const uint64_t *shape);
+GB_API gb_arg gb_inout(const char *name, gb_type type, void *data, size_t rank,
+                       const uint64_t *shape);
+GB_API gb_arg gb_out(const char *name, gb_type type, void *data, uint64_t count);
+
+GB_API gb_arg gb_in_f32(const char *name, const float *data, uint64_t count);
+GB_API gb_arg gb_inout_f32(const char *name, float *data, uint64_t count);
+GB_API gb_arg gb_out_f32(const char *name, float *data, uint64_t count);
+
+/* The same array as a matrix. */
+GB_API gb_arg gb_2d(gb_arg array, uint64_t rows, uint64_t columns);
+
+/* ---- Placement ----
+ *
+ * A builder remembers its first error, and the call that uses it reports that error. Its functions
+ * accept the NULL that `new` returns when out of memory. */
+
+typedef struct gb_placement gb_placement;
+
+GB_API gb_placement *gb_placement_new(void);
+GB_API void gb_placement_free(gb_placement *placement);
+GB_API void gb_placement_device(gb_placement *placement, const char *id);    /* "cuda:1" */
+GB_API void gb_placement_provider(gb_placement *placement, const char *id);  /* "opencl-pocl" */
+GB_API void gb_placement_backend(gb_placement *placement, const char *name); /* "cpu" */
+GB_API void gb_placement_preset(gb_placement *placement, const char *name);  /* "jit" */
+GB_API void gb_placement_require(gb_placement *placement, const char *capability);
+GB_API void gb_placement_exclude(gb_placement *placement, const char *device_or_provider);
+GB_API void gb_placement_prefer_gpu(gb_placement *placement, bool prefer);
+GB_API void gb_placement_fallback(gb_placement *placement, bool allow);
+
+/* ---- Results ----
+ *
+ * The library owns the structs that it returns, and later versions may add to their ends. */
+
+typedef struct gb_result gb_result;
+
+typedef struct gb_output {
+    const char *name;
+    gb_type type;
+    size_t rank;
+    uint64_t shape[GB_MAX_RANK];
+    uint64_t count;
+    const void *data;
+} gb_output;
+
+typedef struct gb_verdict {
+    const char *device;
+    bool eligible;
+    const char *reason;
+} gb_verdict;
+
+typedef struct gb_plan {
+    size_t verdict_count;
+    const gb_verdict *const *verdicts; /* one for each device */
+    uint64_t estimate_us;
+    bool learned; /* the estimate comes from runs of this kernel on this device */
+    uint64_t input_bytes, output_bytes, working_bytes;
+} gb_plan;
+
+typedef struct gb_outcome {
+    gb_status code;
+    bool retryable;
+    const char *message; /* "" on success */
+    const char *log;     /* the compiler's or the kernel's; "" if none */
+    const char *device;  /* "" if it never reached one */
+    unsigned attempts;
+    bool fallback;
+    unsigned batch_size; /* how many jobs shared its launch */
+    uint64_t queue_us, transfer_us, execute_us;
+    size_t output_count;
+    const gb_output *const *outputs;
+    const gb_plan *plan; /* of a dry run, else NULL */
+} gb_outcome;
+
+GB_API size_t gb_result_count(const gb_result *result);
+
+/* Each returns NULL where there is no such job or output. */
+GB_API const gb_outcome *gb_result_outcome(const gb_result *result, size_t job);
+GB_API const gb_output *gb_result_output(const gb_result *result, size_t job, const char *name);
+
+GB_API void gb_result_free(gb_result *result);
+
+/* ---- Running ---- */
+
+typedef struct gb_job {
+    const char *kernel;
+    const gb_arg *args;
+    size_t arg_count;
+} gb_job;
+
+typedef struct gb_run_options {
+    size_t size;
+    const gb_placement *placement;
+    uint64_t timeout_us;
+    void *context;    /* for gb_call_context */
+    int32_t priority; /* higher runs first */
+    bool dry_run;     /* validate and place, and return a plan in place of outputs */
+    bool more;        /* gb_submit may hold the request until one without this, or a wait */
+} gb_run_options;
+
+/* Runs one job and waits for it. `result` may be NULL. Otherwise it is set whenever the daemon
+ * answered for the job, also with a failure, and is NULL if not. */
+GB_API gb_status gb_run(gb_client *client, const char *kernel, const gb_arg *args, size_t arg_count,
+                        gb_result **result, gb_error *err);
+
+/* Runs many jobs in one request. Each succeeds or fails alone; the status is the first failure's.
+ */
+GB_API gb_status gb_run_jobs(gb_client *client, const gb_job *jobs, size_t count,
+                             const gb_run_options *options, gb_result **result, gb_error *err);
+
+/* ---- Running without waiting ---- */
+
+typedef struct gb_call gb_call;
+
+#define GB_FOREVER UINT64_MAX
+
+/* Copies the inputs and starts the request. Outputs must stay in place until gb_finish. */
+GB_API gb_status gb_submit(gb_client *client, const gb_job *jobs, size_t count,
+                           const gb_run_options *options, gb_call **call, gb_error *err);
+
+/* Whether the call is answered, after waiting up to `timeout_us` for that. */
+GB_API bool gb_wait(gb_call *call, uint64_t timeout_us);
+
+/* Waits, writes the outputs, and frees the call. Returns as gb_run_jobs does. */
+GB_API gb_status gb_finish(gb_call *call, gb_result **result, gb_error *err);
+
+/* Asks the daemon to end the call's jobs as CANCELLED. The call still needs gb_finish. Another
+ * thread may be in gb_wait on it. */
+GB_API void gb_cancel(gb_call *call);
+
+/* An answered call that this function has not yet returned, or NULL after `timeout_us`. */
+GB_API gb_call *gb_next_answered(gb_client *client, uint64_t timeout_us);
+GB_API void *gb_call_context(const gb_call *call);
+
+/* A descriptor for the caller's event loop, or -1. When it is readable, call gb_next_answered with
+ * a timeout of 0 until that returns NULL. It stays the same for the life of the client. */
+GB_API int gb_poll_fd(gb_client *client);
+
+/* ---- Kernels and devices ---- */
+
+typedef struct gb_parameter {
+    const char *name;
+    const char *use; /* "scalar", "in", "out", "inout", "scratch" or "local" */
+    gb_type type;
+    size_t rank;
+    const char *const *shape; /* an expression for each dimension */
+    bool batched;             /* the kernel's batch dimension leads it */
+} gb_parameter;
+
+typedef struct gb_kernel_info {
+    const char *id, *summary, *version;
+    size_t parameter_count;
+    const gb_parameter *const *parameters;
+} gb_kernel_info;
+
+GB_API gb_status gb_describe_kernel(gb_client *client, const char *id, const gb_kernel_info **info,
+                                    gb_error *err);
+GB_API void gb_kernel_info_free(const gb_kernel_info *info);
+
+typedef struct gb_device_info {
+    const char *id, *provider, *backend, *name, *state;
+    bool is_gpu;
+    uint64_t memory_bytes;
+    size_t capability_count;
+    const char *const *capabilities;
+} gb_device_info;
+
+typedef struct gb_device_list {
+    size_t count;
+    const gb_device_info *const *devices;
+} gb_device_list;
+
+GB_API gb_status gb_list_devices(gb_client *client, const gb_device_list **list, gb_error *err);
+GB_API void gb_device_list_free(const gb_device_list *list);
+
+/* Compiles and loads a kernel on every device that can run it, so that no job waits for that. */
+GB_API gb_status gb_warm_kernel(gb_client *client, const char *id, gb_error *err);
+
+/* A builder of kernel descriptors. Keys and values are those of a kernel file. */
+typedef struct gb_kernel gb_kernel;
+
+GB_API gb_kernel *gb_kernel_new(const char *id);
+GB_API void gb_kernel_free(gb_kernel *kernel);
+
+/* Adds the next parameter, such as "x: in f32[n]". */
+GB_API void gb_kernel_arg(gb_kernel *kernel, const char *declaration);
+
+/* Each starts an implementation, and copies the source or the shared object's bytes. */
+GB_API void gb_kernel_opencl(gb_kernel *kernel, const char *source);
+GB_API void gb_kernel_cuda(gb_kernel *kernel, const char *source);
+GB_API void gb_kernel_native(gb_kernel *kernel, const void *library, size_t size);
+
+/* Sets a key of [kernel], such as "threads", or as "cuda.entry" or "placement.require" of another
+ * section. */
+GB_API void gb_kernel_set(gb_kernel *kernel, const char *key, const char *value);
+
+/* Adds a header for the latest implementation to include. */
+GB_API void gb_kernel_include(gb_kernel *kernel, const char *name, const char *source);
+
+/* Each needs the admin role. If a compiler refuses, gb_kernel_log has all that it said. */
+GB_API gb_status gb_add_kernel(gb_client *client, gb_kernel *kernel, gb_error *err);
+GB_API gb_status gb_remove_kernel(gb_client *client, const char *id, gb_error *err);
+GB_API const char *gb_kernel_log(const gb_kernel *kernel);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,10 @@
+descriptor_sources = files(
+  'binding.c',
+  'criteria.c',
+  'descriptor.c',
+  'draft.c',
+  'expr.c',
+  'include.c',
+  'kernel_file.c',
+  'param.c',
+)

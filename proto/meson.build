@@ -1,0 +1,20 @@
+# protobuf-c builds every C name from the package. The package is not on the wire, so the C code
+# is generated from a copy with a short one: Pb__Job, not Gpubridge__V1__Job.
+short_proto = custom_target(input: 'gpubridge.proto', output: 'gpubridge.proto', capture: true,
+  command: [find_program('sed'), 's/^package .*;/package pb;/', '@INPUT@'])
+generated = custom_target(input: short_proto, output: ['gpubridge.pb-c.c', 'gpubridge.pb-c.h'],
+  command: [find_program('protoc-c'), '--proto_path=@OUTDIR@', '--c_out=@OUTDIR@', '@INPUT@'])
+protobuf_dep = dependency('libprotobuf-c')
+wire_dep = declare_dependency(
+  link_with: static_library('wire', generated, dependencies: protobuf_dep),
+  sources: generated[1],
+  dependencies: protobuf_dep)
+
+proto_sources = files(
+  'address.c',
+  'frame.c',
+  'pump.c',
+  'stream.c',
+  'types.c',
+  'wire.c',
+)
