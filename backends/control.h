@@ -1,0 +1,96 @@
+/* What the daemon and a worker say to each other, over a Unix socket on descriptor 3.
+ *
+ * Both are of one version, which the hello proves, so messages are plain structs. Array data never
+ * travels here: a block of host memory is sent once as a memfd, and named by its id from then on.
+ *
+ *   gpubridge-worker probe MODULE CACHE   sends a hello with its devices, and exits
+ *   gpubridge-worker serve MODULE CACHE   takes OPEN, sends a hello, then takes the other orders */
+#pragma once
+
+#include "backends/backend.h"
+
+enum {
+    GB_CONTROL_FD = 3,
+    GB_MOST_SLOTS = 16,
+};
+
+typedef enum gb_control_kind {
+    GB_ORDER_OPEN = 1, /* gb_order_open */
+    GB_ORDER_MAP,      /* gb_order_map, with the memfd */
+    GB_ORDER_UNMAP,    /* a block's id */
+    GB_ORDER_DEFINE,   /* gb_order_define, then a packed Kernel */
+    GB_ORDER_FORGET,   /* a kernel's id */
+    GB_ORDER_DISPATCH, /* gb_order_dispatch, then its temporaries' sizes, steps and operands */
+    GB_REPORT_HELLO,   /* gb_report_hello, then its gb_device_facts, then a message */
+    GB_REPORT_STARTED, /* a dispatch's ticket: its kernel is loaded */
+    GB_REPORT_DONE,    /* gb_report_done, then a message, then a log */
+} gb_control_kind;
+
+typedef struct gb_control_header {
+    uint32_t kind;
+    uint32_t size; /* of what follows */
+} gb_control_header;
+
+typedef struct gb_order_open {
+    gb_device_facts device;
+    uint64_t slots;
+} gb_order_open;
+
+typedef struct gb_order_map {
+    uint64_t block, size;
+    uint64_t writable;
+} gb_order_map;
+
+typedef struct gb_order_define {
+    uint64_t kernel;
+    uint64_t target;
+} gb_order_define;
+
+typedef enum gb_space {
+    GB_SPACE_NONE,      /* a scalar, or a local array */
+    GB_SPACE_BLOCK,     /* host memory */
+    GB_SPACE_WORK,      /* host memory, from where the dispatch's own part of its block starts */
+    GB_SPACE_TEMPORARY, /* device memory that lasts for the dispatch; the id is its index */
+} gb_space;
+
+typedef struct gb_operand {
+    uint64_t space, id;
+    uint64_t offset, size;
+    uint64_t bits;
+    uint64_t shape[GB_MAX_RANK];
+} gb_operand;
+
+/* Steps take their operands from the dispatch's list, in turn. A step that touches only host
+ * memory runs at once, so it must not depend on an earlier launch. */
+typedef enum gb_step_kind {
+    GB_STEP_COPY,     /* to, from */
+    GB_STEP_ZERO,     /* one */
+    GB_STEP_LAUNCH,   /* one for each parameter */
+    GB_STEP_ESTIMATE, /* as a launch */
+} gb_step_kind;
+
+typedef struct gb_step {
+    uint64_t kind;
+    gb_geometry geometry;
+} gb_step;
+
+/* One with no steps only compiles and loads its kernel. */
+typedef struct gb_order_dispatch {
+    uint64_t ticket, kernel;
+    uint64_t work_block, work_offset;
+    uint32_t temporary_count, step_count, operand_count;
+    uint32_t report_start;
+} gb_order_dispatch;
+
+typedef struct gb_report_hello {
+    char version[32]; /* stays first, so that every version can tell another */
+    uint32_t code, hotplug;
+    uint32_t device_count, message_size;
+} gb_report_hello;
+
+typedef struct gb_report_done {
+    uint64_t ticket;
+    uint64_t launch_ns, total_ns; /* for an estimate, `total_ns` is its answer */
+    uint64_t working_bytes;
+    uint32_t code, message_size;
+} gb_report_done;
