@@ -1,0 +1,101 @@
+#include "daemon/sched/job.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "daemon/sched/device.h"
+
+gbd_job *gbd_job_new(gbd_job_kind kind, gbd_kernel *kernel, gbd_client *client)
+{
+    static const gb_criteria NO_CRITERIA;
+    const gb_descriptor *d = &kernel->descriptor;
+    size_t size = sizeof(gbd_job) + d->param_count * (sizeof(gbd_array) + sizeof(uint64_t)) +
+                  d->scope.count * sizeof(int64_t);
+    gbd_job *job = calloc(1, size);
+    if (!job)
+        return NULL;
+    job->references = 1;
+    job->kind = kind;
+    job->kernel = gbd_kernel_retain(kernel);
+    job->client = gbd_client_retain(client);
+    job->criteria = &NO_CRITERIA;
+    job->arrays = (gbd_array *)(job + 1);
+    job->binding.words = (uint64_t *)(job->arrays + d->param_count);
+    job->binding.variables = (int64_t *)(job->binding.words + d->param_count);
+    return job;
+}
+
+gb_status gbd_job_charge(gbd_job *job, gb_error *err)
+{
+    const gb_descriptor *d = &job->kernel->descriptor;
+    gbd_usage *mailbox = &job->kernel->actor->mailbox;
+    gbd_usage wanted = {1, gbd_job_bytes(job)};
+    gbd_usage limit = gbd_settings->limits.mailbox;
+    limit.jobs = d->queue ? d->queue : limit.jobs;
+    GB_TRY(gbd_client_check(job->client, wanted, err));
+    GB_TRY(gbd_usage_check(*mailbox, wanted, limit, "the mailbox of ", d->id, err));
+    gbd_client_charge(job->client, wanted);
+    mailbox->jobs += wanted.jobs;
+    mailbox->bytes += wanted.bytes;
+    job->charged = wanted;
+    return GB_OK;
+}
+
+static void leave_mailbox(gbd_job *job)
+{
+    gbd_usage *mailbox = &job->kernel->actor->mailbox;
+    mailbox->jobs -= job->charged.jobs;
+    mailbox->bytes -= job->charged.bytes;
+}
+
+void gbd_job_release(gbd_job *job)
+{
+    if (!job || --job->references)
+        return;
+    if (!job->has_ended)
+        leave_mailbox(job);
+    for (unsigned i = 0; i < job->kernel->descriptor.param_count; i++) {
+        gbd_block_release(job->arrays[i].input.block);
+        gbd_block_release(job->arrays[i].output.block);
+    }
+    gbd_client_refund(job->client, job->charged);
+    gbd_client_release(job->client);
+    gbd_kernel_release(job->kernel);
+    free(job->message);
+    free(job->log);
+    free(job);
+}
+
+static void count(gbd_job_counts *counts, const gbd_job *job)
+{
+    counts->succeeded += job->code == GB_OK;
+    counts->failed += job->code != GB_OK;
+    counts->fallbacks += job->code == GB_OK && job->fallback;
+    counts->retries += job->attempts ? job->attempts - 1 : 0;
+}
+
+void gbd_job_end(gbd_job *job, const gb_error *err)
+{
+    job->has_ended = true;
+    if (err) {
+        job->code = err->code;
+        job->retryable = err->retryable;
+        job->message = strdup(err->message);
+    }
+    if (job->kind == GBD_JOB_RUN) {
+        count(&job->kernel->actor->counts, job);
+        count(&gbd_total_counts, job);
+    }
+    if (!job->dispatch)
+        gbd_device_unburden(job);
+    leave_mailbox(job);
+    job->ended(job);
+}
+
+void gbd_job_set_log(gbd_job *job, gb_bytes log)
+{
+    free(job->log);
+    job->log = log.size ? strndup(log.data, log.size) : NULL;
+    if (job->log)
+        gb_text_make_utf8(job->log);
+}

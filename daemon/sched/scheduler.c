@@ -1,0 +1,311 @@
+#include "daemon/sched/scheduler.h"
+
+#include <stdlib.h>
+
+#include "daemon/sched/dispatch.h"
+
+/* A compiler can fail for want of time or memory, so a failure is not believed for ever. */
+#define BUILD_FAILURE_LIFETIME (10 * GB_SECOND)
+
+/* A job's placement query, with the memory that it points to. */
+typedef struct survey {
+    gbd_placement_query query;
+    gb_criteria criteria;
+    gbd_candidate candidates[GBD_MAX_DEVICES];
+} survey;
+
+static gb_criteria with_defaults(gb_criteria criteria, const gbd_kernel *kernel)
+{
+    gb_criteria_inherit(&criteria, &kernel->descriptor.criteria);
+    gb_criteria_inherit(&criteria, &gbd_settings->placement);
+    return criteria;
+}
+
+static void take_survey(survey *s, const gbd_job *job, uint64_t now)
+{
+    s->criteria = with_defaults(*job->criteria, job->kernel);
+    s->query = (gbd_placement_query){s->candidates, gbd_device_count(), &s->criteria, &job->history,
+                                     gbd_retry_is_last(&gbd_settings->retry, &job->history)};
+    for (unsigned i = 0; i < s->query.count; i++)
+        s->candidates[i] = gbd_device_candidate(gbd_device_at(i), job->kernel, job->elements, now);
+}
+
+void gbd_explain(const gbd_job *job, gbd_reason *reasons)
+{
+    survey s;
+    take_survey(&s, job, gb_now());
+    gbd_choice choice = gbd_place(&s.query);
+    for (unsigned i = 0; i < s.query.count; i++)
+        reasons[i] = gbd_place_explain(&s.query, choice, i);
+}
+
+bool gbd_is_permitted(gbd_kernel *kernel, const gbd_device *device)
+{
+    gb_criteria criteria = with_defaults((gb_criteria){0}, kernel);
+    gbd_candidate candidate = gbd_device_candidate(device, kernel, 0, 0);
+    return gbd_place_permits(&criteria, &candidate);
+}
+
+static void fail_unplaced(gbd_job *job, const survey *s)
+{
+    gb_error err;
+    gb_error_format(&err, GB_FAILED_PRECONDITION, false, "no device can run %s%s",
+                    job->kernel->descriptor.id,
+                    s->query.count ? "" : ": the daemon has found none");
+    for (unsigned i = 0; i < s->query.count; i++)
+        gb_error_append(&err, "%s %s: %s", i ? ";" : ".", s->candidates[i].id,
+                        gbd_place_explain(&s->query, (gbd_choice){-1, false}, i).text);
+    gbd_job_end(job, &err);
+}
+
+/* Chooses the job's device. If there is none, ends the job and returns NULL. */
+static gbd_device *choose(gbd_job *job, uint64_t now)
+{
+    if (job->kind == GBD_JOB_BUILD || job->kind == GBD_JOB_WARM)
+        return job->device;
+    survey s;
+    take_survey(&s, job, now);
+    gbd_choice choice = gbd_place(&s.query);
+    if (choice.device < 0) {
+        fail_unplaced(job, &s);
+        return NULL;
+    }
+    job->fallback = choice.fallback;
+    return gbd_device_at((unsigned)choice.device);
+}
+
+static void fail_out_of_memory(gbd_job *job)
+{
+    gb_error err;
+    gb_error_format(&err, GB_RESOURCE_EXHAUSTED, true, "out of memory");
+    gbd_job_end(job, &err);
+}
+
+static gbd_job *shift_job(gb_list *jobs)
+{
+    return gb_list_empty(jobs) ? NULL : GB_OWNER(gb_list_shift(jobs), gbd_job, link);
+}
+
+/* Hands on a job whose kernel's build is over, one way or the other. */
+static void pass_station(gbd_job *job, const gbd_station *station, const gbd_client **told)
+{
+    if (station->state == GBD_BUILD_FAILED) {
+        /* One copy of the log is enough for a client with many jobs waiting. */
+        if (*told != job->client)
+            gbd_job_set_log(job, (gb_bytes){station->failure->log, strlen(station->failure->log)});
+        *told = job->client;
+        gbd_job_end(job, &station->failure->error);
+    } else if (job->kind == GBD_JOB_BUILD) {
+        gbd_job_end(job, NULL);
+    } else if (gbd_flow_add(job)) {
+        gbd_schedule(job->device);
+    } else {
+        fail_out_of_memory(job);
+    }
+}
+
+static bool record_failure(gbd_station *station, const gbd_device *device,
+                           const gbd_build_result *result)
+{
+    free(station->failure);
+    station->failure = calloc(1, sizeof *station->failure + result->log.size + 1);
+    if (!station->failure)
+        return false;
+    station->failure->error = result->outcome;
+    station->failure->at = gb_now();
+    if (result->log.size)
+        memcpy(station->failure->log, result->log.data, result->log.size);
+    gb_error_prefix(&station->failure->error, "%s on %s", station->kernel->descriptor.id,
+                    device->id);
+    gbd_log(GBD_INFO, "%s", station->failure->error.message);
+    return true;
+}
+
+static void on_built(void *context, const gbd_build_result *result)
+{
+    gbd_station *station = context;
+    gbd_kernel *kernel = gbd_kernel_retain(station->kernel);
+    gbd_device *device = gbd_device_at((unsigned)(station - kernel->stations));
+    station->build = NULL;
+    station->state = result->outcome.code == GB_OK ? GBD_BUILT
+                     : !result->device_trouble && record_failure(station, device, result)
+                         ? GBD_BUILD_FAILED
+                         : GBD_COLD;
+    if (station->state == GBD_COLD)
+        gbd_trouble(device, &result->outcome);
+    const gbd_client *told = NULL;
+    for (gbd_job *job; (job = shift_job(&station->waiting));) {
+        if (station->state == GBD_COLD)
+            gbd_retry(job, &result->outcome);
+        else
+            pass_station(job, station, &told);
+    }
+    gbd_kernel_release(kernel);
+}
+
+static bool is_built_in_native(const gbd_job *job)
+{
+    const gb_implementation *impl = gbd_kernel_implementation(job->kernel, &job->device->facts);
+    return impl->target == GB_TARGET_NATIVE && !impl->source.content.size;
+}
+
+static void activate(gbd_station *station, const gbd_job *job, uint64_t now)
+{
+    if (station->state == GBD_BUILD_FAILED && now > station->failure->at + BUILD_FAILURE_LIFETIME)
+        station->state = GBD_COLD;
+    if (station->state != GBD_COLD)
+        return;
+    if (is_built_in_native(job) && job->kind != GBD_JOB_BUILD) {
+        station->state = GBD_BUILT;
+        return;
+    }
+    const gbd_device *device = job->device;
+    gbd_build_request request = {device->backend->module, &device->facts,
+                                 gbd_kernel_definition(job->kernel, &device->facts), on_built,
+                                 station};
+    station->build = gbd_build_start(&request);
+    station->state = station->build ? GBD_BUILDING : GBD_COLD;
+}
+
+/* Only a plugin has more to say about a dry run than the daemon knows. */
+static bool needs_worker(const gbd_job *job)
+{
+    return job->kind != GBD_JOB_DRY_RUN || (job->device->facts.target == GB_TARGET_NATIVE &&
+                                            job->device->facts.unified && !is_built_in_native(job));
+}
+
+static void send_to(gbd_device *device, gbd_job *job, uint64_t now)
+{
+    gbd_device_burden(device, job);
+    if (!needs_worker(job)) {
+        gbd_job_end(job, NULL);
+        return;
+    }
+    if (job->kind == GBD_JOB_RUN)
+        gbd_device_breaker_probe(&device->breaker, &gbd_settings->device_breaker, now);
+    gbd_station *station = gbd_station_of(job->kernel, device);
+    activate(station, job, now);
+    if (station->state == GBD_BUILDING)
+        gb_list_append(&station->waiting, &job->link);
+    else if (station->state == GBD_COLD)
+        fail_out_of_memory(job);
+    else
+        pass_station(job, station, &(const gbd_client *){NULL});
+}
+
+static void place(gbd_job *job, uint64_t now)
+{
+    gbd_device_unburden(job);
+    gbd_device *device = choose(job, now);
+    if (device)
+        send_to(device, job, now);
+}
+
+void gbd_submit(gbd_job *job)
+{
+    job->admitted_at = gb_now();
+    job->solo = job->kind != GBD_JOB_RUN;
+    gbd_actor_touch(job->kernel->actor, job->admitted_at);
+    place(job, job->admitted_at);
+}
+
+void gbd_requeue(gbd_job *job)
+{
+    send_to(job->device, job, gb_now());
+}
+
+static void on_backoff(gbd_timer *timer)
+{
+    place(GB_OWNER(timer, gbd_job, backoff), gb_now());
+}
+
+void gbd_retry(gbd_job *job, const gb_error *cause)
+{
+    const gbd_retry_policy *policy = &gbd_settings->retry;
+    gbd_history *history = &job->history;
+    gbd_device_unburden(job);
+    job->attempts = ++history->failures;
+    history->failed_devices |= gb_bit(job->device->index);
+    history->failed_on_gpu |= job->device->facts.is_gpu;
+    if (history->failures >= policy->attempts) {
+        gb_error err;
+        gb_error_format(&err, cause->code == GB_RESOURCE_EXHAUSTED ? cause->code : GB_UNAVAILABLE,
+                        false, "%s failed in %u attempts, the last on %s: %s",
+                        job->kernel->descriptor.id, job->attempts, job->device->id, cause->message);
+        gbd_job_end(job, &err);
+        return;
+    }
+    uint64_t now = gb_now();
+    const gbd_device *next = choose(job, now);
+    if (next) /* even a wait of 0 goes through the timer, so that nothing here recurses */
+        gbd_timer_set(&job->backoff,
+                      now + gbd_retry_delay(policy, history, next->index, arc4random()),
+                      on_backoff);
+}
+
+void gbd_trouble(gbd_device *device, const gb_error *cause)
+{
+    if (!gbd_device_failed(device, cause))
+        return;
+    gb_list jobs;
+    gb_list_init(&jobs);
+    gbd_flows_evict(device, &jobs);
+    uint64_t now = gb_now();
+    for (gbd_job *job; (job = shift_job(&jobs));)
+        place(job, now);
+}
+
+void gbd_device_unusable(gbd_device *device, const gb_error *cause)
+{
+    gb_list jobs;
+    gb_list_init(&jobs);
+    gbd_flows_evict(device, &jobs);
+    gbd_device_failed(device, cause);
+    for (gbd_job *job; (job = shift_job(&jobs));)
+        gbd_retry(job, cause);
+}
+
+void gbd_abandon(gbd_job *job, const gb_error *why)
+{
+    if (job->has_ended)
+        return;
+    gbd_timer_stop(&job->backoff);
+    if (job->dispatch) {
+        job->dispatch->wanted--;
+        gbd_member_review(job->dispatch->member);
+    } else if (job->flow) {
+        gbd_schedule(job->device); /* it may have been holding others back */
+        gbd_flow_remove(job);
+    } else {
+        gb_list_remove(&job->link);
+    }
+    gbd_job_end(job, why);
+}
+
+static void on_wake(gbd_timer *timer)
+{
+    gbd_schedule(GB_OWNER(timer, gbd_device, wake));
+}
+
+static void fill_slots(gbd_task *task)
+{
+    gbd_device *device = GB_OWNER(task, gbd_device, pass);
+    uint64_t now = gb_now();
+    uint64_t wake = GB_NEVER;
+    for (gbd_flow *flow; (flow = gbd_flow_choose(device, now, &wake));) {
+        unsigned free_slots;
+        gbd_member *member = gbd_crew_find(device, gbd_flow_head(flow)->suspect, &free_slots);
+        if (!member) {
+            uint64_t again = gbd_crew_grow(device, now);
+            wake = GB_MIN(wake, again);
+            break;
+        }
+        gbd_dispatch_start(member, flow, free_slots, now);
+    }
+    gbd_timer_set(&device->wake, wake, on_wake);
+}
+
+void gbd_schedule(gbd_device *device)
+{
+    gbd_defer(&device->pass, fill_slots);
+}

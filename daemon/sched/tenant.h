@@ -1,0 +1,54 @@
+/* Who jobs belong to, and the quotas that keep one from crowding out the rest. */
+#pragma once
+
+#include "daemon/config.h"
+#include "daemon/memory/block.h"
+#include "daemon/policy/share.h"
+
+typedef enum gbd_role {
+    GBD_ROLE_RUN,
+    GBD_ROLE_ADMIN,
+} gbd_role;
+
+/* A user or a token. It lasts as long as the daemon, so reconnecting sheds no debt. */
+typedef struct gbd_principal {
+    gb_list link;
+    char name[64];
+    uint64_t connections;
+    gbd_usage usage;
+    gbd_share share;
+} gbd_principal;
+
+/* A connection. It lasts until it has closed and its last job has ended. */
+typedef struct gbd_client {
+    uint64_t id;
+    unsigned references;
+    gbd_principal *principal;
+    gbd_role role;
+    gbd_usage usage;
+    gbd_share share;
+    gbd_slab inputs;
+    gb_list flows;
+} gbd_client;
+
+/* Fails past the limits on connections. */
+gb_status gbd_client_open(const char *principal, gbd_role role, gbd_client **client, gb_error *err);
+void gbd_client_close(gbd_client *client);
+
+/* The daemon's own, for work that no connection asked for. */
+gbd_client *gbd_client_internal(void);
+
+gbd_client *gbd_client_retain(gbd_client *client);
+void gbd_client_release(gbd_client *client);
+
+/* Checks that `wanted` fits under one limit. `whose` and `name` say which, for the message. */
+gb_status gbd_usage_check(gbd_usage used, gbd_usage wanted, gbd_usage limit, const char *whose,
+                          const char *name, gb_error *err);
+
+/* Checks that `wanted` fits the quotas of the client, its principal and the daemon. */
+gb_status gbd_client_check(const gbd_client *client, gbd_usage wanted, gb_error *err);
+void gbd_client_charge(gbd_client *client, gbd_usage usage);
+void gbd_client_refund(gbd_client *client, gbd_usage usage);
+
+gbd_usage gbd_total_usage(void);
+uint64_t gbd_total_connections(void);

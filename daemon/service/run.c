@@ -1,0 +1,226 @@
+#include "daemon/service/run.h"
+
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "daemon/sched/scheduler.h"
+
+enum {
+    MOST_LAUNCHES = 4096
+};
+
+typedef struct copy {
+    void *to;
+    const void *from;
+    size_t size;
+} copy;
+
+gb_status gbd_run_open(gbd_run *run, size_t count, gb_error *err)
+{
+    uint64_t most = gbd_settings->limits.connection.jobs;
+    if (count > most)
+        return gb_fail(err, GB_RESOURCE_EXHAUSTED,
+                       "a request holds at most %" PRIu64 " jobs, and this one has %zu", most,
+                       count);
+    run->items = gb_arena_zeroed(run->arena, count, sizeof *run->items);
+    return run->items ? GB_OK : gb_out_of_memory(err);
+}
+
+static gb_status check_geometry(const gb_descriptor *d, const gb_binding *binding, gb_error *err)
+{
+    gb_geometry geometry;
+    for (gb_target target = GB_TARGET_CUDA; target < GB_TARGETS; target++)
+        if (d->implementations[target])
+            GB_TRY(gb_binding_geometry(binding, d->implementations[target], &geometry, err));
+    return GB_OK;
+}
+
+/* Checks each launch that the job can become, so that planning it cannot fail. */
+static gb_status check_launches(const gbd_job *job, gb_error *err)
+{
+    const gb_descriptor *d = &job->kernel->descriptor;
+    uint64_t slices = gbd_job_slices(job);
+    if (slices <= d->max_batch)
+        return check_geometry(d, &job->binding, err);
+    if (gb_divide_up(slices, d->max_batch) > MOST_LAUNCHES)
+        return gb_fail(err, GB_INVALID_ARGUMENT,
+                       "%" PRIu64 " slices are more than %d launches of %" PRIu64 "; split the job",
+                       slices, MOST_LAUNCHES, d->max_batch);
+    uint64_t pieces[] = {d->max_batch, slices % d->max_batch};
+    for (size_t i = 0; i < GB_COUNT(pieces) && pieces[i]; i++) {
+        gb_any_binding room;
+        gb_binding piece = {room.variables, room.words, false};
+        GB_TRY(gb_rebind(d, &job->binding, pieces[i], &piece, err));
+        GB_TRY(check_geometry(d, &piece, err));
+    }
+    return GB_OK;
+}
+
+static void measure(gbd_job *job)
+{
+    const gb_descriptor *d = &job->kernel->descriptor;
+    for (unsigned i = 0; i < d->param_count; i++) {
+        const gb_param *param = &d->params[i];
+        uint64_t size = gb_param_has_memory(param) ? job->binding.words[i] : 0;
+        job->elements += size / gb_type_size(param->type);
+        job->input_bytes += gb_param_is_input(param) ? size : 0;
+        job->output_bytes += gb_param_is_output(param) ? size : 0;
+        job->working_bytes += param->use == GB_USE_SCRATCH ? size : 0;
+    }
+}
+
+static gb_status check_allowed(const gbd_run *run, const gbd_job *job, gb_error *err)
+{
+    uint64_t paused_until = gbd_kernel_paused_until(job->kernel, run->client->principal);
+    uint64_t now = paused_until ? gb_now() : 0;
+    if (now < paused_until)
+        return gb_fail_retryable(err, GB_UNAVAILABLE, "%s keeps faulting for %s; try again in %s",
+                                 job->kernel->descriptor.id, run->client->principal->name,
+                                 gb_show_duration(paused_until - now).text);
+    uint64_t limit = gbd_settings->limits.message;
+    if (!run->dry && !gb_range_fits(run->output_bytes, job->output_bytes, limit))
+        return gb_fail(err, GB_RESOURCE_EXHAUSTED,
+                       "the reply would hold %s of outputs, over the message limit of %s",
+                       gb_show_size(run->output_bytes + job->output_bytes).text,
+                       gb_show_size(limit).text);
+    return GB_OK;
+}
+
+static gb_status make_room(gbd_run *run, gbd_job *job, const gbd_job_request *request,
+                           const gb_given **matched, gb_error *err)
+{
+    const gb_descriptor *d = &job->kernel->descriptor;
+    for (unsigned i = 0; i < d->param_count; i++) {
+        gbd_span *input = &job->arrays[i].input;
+        if (!gb_param_is_input(&d->params[i]) || !job->binding.words[i])
+            continue;
+        GB_TRY(gbd_span_get(&run->client->inputs, job->binding.words[i], input, err));
+        copy pending = {gbd_span_data(*input), request->data[matched[i] - request->given],
+                        input->size};
+        gb_vec_append(&run->copies, &pending, sizeof pending);
+    }
+    return run->copies.failed ? gb_out_of_memory(err) : GB_OK;
+}
+
+static gb_status admit(gbd_run *run, gbd_job *job, const gbd_job_request *request, gb_error *err)
+{
+    const gb_given *matched[GB_MAX_PARAMS];
+    GB_TRY(gb_bind(&job->kernel->descriptor, request->given, request->count, matched, &job->binding,
+                   err));
+    GB_TRY(check_launches(job, err));
+    measure(job);
+    GB_TRY(check_allowed(run, job, err));
+    GB_TRY(gbd_job_charge(job, err));
+    return make_room(run, job, request, matched, err);
+}
+
+static gb_status create(gbd_run *run, const gbd_job_request *request, gbd_job **job, gb_error *err)
+{
+    if (!*request->kernel)
+        return gb_fail(err, GB_INVALID_ARGUMENT, "neither the job nor its request names a kernel");
+    const gbd_entry *entry = gbd_catalog_find(request->kernel, err);
+    if (!entry)
+        return GB_NOT_FOUND;
+    *job =
+        gbd_job_new(run->dry ? GBD_JOB_DRY_RUN : GBD_JOB_RUN, gbd_entry_kernel(entry), run->client);
+    return *job ? admit(run, *job, request, err) : gb_out_of_memory(err);
+}
+
+static void on_finish(gbd_task *task)
+{
+    gbd_run *run = GB_OWNER(task, gbd_run, finish);
+    run->done(run);
+}
+
+/* Deferred, so that the scheduler is never entered again from within a job's end. */
+static void count_down(gbd_run *run)
+{
+    if (--run->pending == 0)
+        gbd_defer(&run->finish, on_finish);
+}
+
+static void on_job_ended(gbd_job *job)
+{
+    count_down(job->owner);
+}
+
+void gbd_run_add(gbd_run *run, const gbd_job_request *request)
+{
+    gbd_run_item *item = &run->items[run->count++];
+    gbd_job *job = NULL;
+    size_t copies_before = run->copies.size;
+    gb_error err;
+    if (create(run, request, &job, &err) != GB_OK) {
+        run->copies.size = copies_before;
+        gbd_job_release(job);
+        *item = (gbd_run_item){.code = err.code,
+                               .retryable = err.retryable,
+                               .message = gb_arena_strdup(run->arena, err.message)};
+        return;
+    }
+    job->criteria = &run->criteria;
+    job->priority = run->priority;
+    job->ended = on_job_ended;
+    job->owner = run;
+    item->job = job;
+    run->pending++;
+    run->input_bytes += job->input_bytes;
+    run->output_bytes += run->dry ? 0 : job->output_bytes;
+}
+
+static void copy_inputs(gbd_chore *chore)
+{
+    const gbd_run *run = GB_OWNER(chore, gbd_run, copying);
+    const copy *copies = run->copies.data;
+    for (size_t i = 0; i < run->copies.size / sizeof *copies; i++)
+        memcpy(copies[i].to, copies[i].from, copies[i].size);
+}
+
+static void explain(gbd_run *run, gbd_run_item *item)
+{
+    gbd_reason *reasons = gb_arena_zeroed(run->arena, gbd_device_count(), sizeof *reasons);
+    if (reasons) {
+        gbd_explain(item->job, reasons);
+        item->reasons = reasons;
+        item->reason_count = gbd_device_count();
+    }
+}
+
+static void submit(gbd_chore *chore)
+{
+    gbd_run *run = GB_OWNER(chore, gbd_run, copying);
+    gb_vec_free(&run->copies);
+    run->inputs_taken(run);
+    run->submitted = true;
+    for (gbd_run_item *item = run->items; item < run->items + run->count; item++) {
+        if (item->job && run->dry)
+            explain(run, item);
+        if (item->job && run->abandoned)
+            gbd_job_end(item->job, run->abandoned);
+        else if (item->job)
+            gbd_submit(item->job);
+    }
+    count_down(run);
+}
+
+void gbd_run_start(gbd_run *run)
+{
+    run->pending++;
+    gbd_chore_start(&run->copying, run->input_bytes, copy_inputs, submit);
+}
+
+void gbd_run_abandon(gbd_run *run, const gb_error *why)
+{
+    if (!run->submitted && !run->abandoned)
+        run->abandoned = gb_arena_copy(run->arena, why, sizeof *why);
+    for (size_t i = 0; run->submitted && i < run->count; i++)
+        if (run->items[i].job)
+            gbd_abandon(run->items[i].job, why);
+}
+
+void gbd_run_close(gbd_run *run)
+{
+    for (size_t i = 0; i < run->count; i++)
+        gbd_job_release(run->items[i].job);
+    gb_vec_free(&run->copies);
+}
