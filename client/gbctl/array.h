@@ -1,0 +1,48 @@
+/* Arrays as gbctl reads and writes them. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/bytes.h"
+#include "base/vec.h"
+#include "proto/types.h"
+
+typedef struct gbc_array {
+    gb_type type;
+    size_t rank;
+    uint64_t shape[GB_MAX_RANK];
+    const void *data;
+
+    /* Rows of different lengths, end to end: `shape[0]` of them, and a rank of 1. Else empty. */
+    gb_vec row_lengths; /* uint64_t */
+
+    gb_vec owned;    /* what `data` points into, unless it is */
+    gb_bytes mapped; /* a file */
+} gbc_array;
+
+static inline bool gbc_array_is_ragged(const gbc_array *array)
+{
+    return array->row_lengths.size > 0;
+}
+
+uint64_t gbc_array_count(const gbc_array *array);
+
+/* Adds an element to `owned`. The error, if it does not fit the type, says only that. */
+gb_status gbc_array_push(gbc_array *array, gb_number number, gb_error *err);
+
+/* Ends the building of rows: gives the array two dimensions, unless it is ragged. */
+gb_status gbc_array_settle_rows(gbc_array *array, gb_error *err);
+
+void gbc_array_free(gbc_array *array);
+
+/* Each reads content into an array that has only its `type` set, converting to that type. `name` is
+ * for messages. The array may point into the content. */
+typedef gb_status gbc_reader(const char *name, gb_bytes content, gbc_array *array, gb_error *err);
+
+gbc_reader gbc_read_table, gbc_read_npy, gbc_read_json;
+
+/* Whether content starts as a .npy file does. */
+bool gbc_is_npy(gb_bytes content);
+
+/* Writes all of a .npy file that comes before the elements. */
+gb_status gbc_write_npy_header(FILE *out, const gbc_array *array, gb_error *err);

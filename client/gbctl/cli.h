@@ -1,0 +1,50 @@
+/* What gbctl's commands share: the parsed command line, the connection, and how to fail. */
+#pragma once
+
+#include "descriptor/criteria.h"
+
+typedef enum gbc_exit {
+    GBC_DONE,
+    GBC_REFUSED,   /* the daemon refused, or the job failed */
+    GBC_BAD_USAGE, /* or an unreadable input */
+    GBC_NO_DAEMON,
+} gbc_exit;
+
+typedef struct gbc_cli {
+    gb_arena arena;
+    gb_names operands; /* after the command's own words */
+
+    const char *url;
+    uint64_t timeout;
+    bool json, no_lane, verbose, help;
+
+    gb_names outputs; /* each NAME=FILE */
+    gb_placement *placement;
+    int32_t priority;
+    bool dry_run;
+
+    gb_client *client;
+} gbc_cli;
+
+typedef gbc_exit gbc_command(gbc_cli *cli);
+
+gbc_command gbc_status, gbc_devices, gbc_run;
+gbc_command gbc_kernel_list, gbc_kernel_show, gbc_kernel_add, gbc_kernel_warm, gbc_kernel_remove;
+
+/* Each of these reports its own failure. */
+gbc_exit gbc_connect(gbc_cli *cli);
+gbc_exit gbc_call(gbc_cli *cli, Pb__Request *request, Pb__Reply **reply);
+
+/* Prints the error, as JSON if that was asked for, and returns `exit`. `log` may be NULL. */
+gbc_exit gbc_fail(const gbc_cli *cli, gbc_exit exit, const gb_error *err, const char *log);
+
+/* A line on standard error. */
+void gbc_remark(const char *format, ...) GB_PRINTF(1);
+
+/* Returns from the calling command unless the step is done. */
+#define GBC_TRY(step)                                                                              \
+    do {                                                                                           \
+        gbc_exit stepped = (step);                                                                 \
+        if (stepped != GBC_DONE)                                                                   \
+            return stepped;                                                                        \
+    } while (0)

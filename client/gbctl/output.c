@@ -1,0 +1,124 @@
+#include "client/gbctl/output.h"
+
+#include <strings.h>
+
+#include "base/file.h"
+#include "client/gbctl/json.h"
+
+static gb_number element_at(const gbc_array *array, uint64_t index)
+{
+    return gb_number_load(array->type,
+                          (const char *)array->data + index * gb_type_size(array->type));
+}
+
+static uint64_t row_length(const gbc_array *array, uint64_t row)
+{
+    if (gbc_array_is_ragged(array))
+        return ((const uint64_t *)array->row_lengths.data)[row];
+    return array->rank < 2 ? 1 : array->shape[array->rank - 1];
+}
+
+void gbc_output_table(FILE *out, const gbc_array *array, char separator)
+{
+    uint64_t count = gbc_array_count(array);
+    for (uint64_t row = 0, index = 0; index < count; row++) {
+        for (uint64_t left = row_length(array, row); left; left--) {
+            fputs(gb_number_show(element_at(array, index++), array->type).text, out);
+            if (left > 1)
+                fputc(separator, out);
+        }
+        fputc('\n', out);
+    }
+}
+
+static void write_json_run(FILE *out, const gbc_array *array, uint64_t *index, uint64_t count)
+{
+    fputc('[', out);
+    for (uint64_t i = 0; i < count; i++) {
+        fputs(i ? "," : "", out);
+        gbc_json_number(out, element_at(array, (*index)++), array->type);
+    }
+    fputc(']', out);
+}
+
+void gbc_output_flat_json(FILE *out, const gbc_array *array)
+{
+    write_json_run(out, array, &(uint64_t){0}, gbc_array_count(array));
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): GB_MAX_RANK bounds it
+static void write_json_level(FILE *out, const gbc_array *array, size_t depth, uint64_t *index)
+{
+    bool ragged = gbc_array_is_ragged(array);
+    if (depth + 1 == array->rank && !ragged) {
+        write_json_run(out, array, index, array->shape[depth]);
+        return;
+    }
+    fputc('[', out);
+    for (uint64_t i = 0; i < array->shape[depth]; i++) {
+        fputs(i ? "," : "", out);
+        if (ragged)
+            write_json_run(out, array, index, row_length(array, i));
+        else
+            write_json_level(out, array, depth + 1, index);
+    }
+    fputc(']', out);
+}
+
+typedef enum format {
+    NPY,
+    BIN,
+    JSON,
+    CSV,
+    TSV,
+    TXT,
+    FORMATS,
+} format;
+
+static gb_status format_of(const char *path, format *found, gb_error *err)
+{
+    static const char *const EXTENSIONS[FORMATS] = {".npy", ".bin", ".json",
+                                                    ".csv", ".tsv", ".txt"};
+    const char *dot = strrchr(path, '.');
+    for (*found = NPY; dot && *found < FORMATS; (*found)++)
+        if (strcasecmp(dot, EXTENSIONS[*found]) == 0)
+            return GB_OK;
+    return gb_fail(err, GB_INVALID_ARGUMENT,
+                   "%s: an output ends in .npy, .csv, .tsv, .txt, .json or .bin", path);
+}
+
+gb_status gbc_output_check(const char *path, gb_error *err)
+{
+    return format_of(path, &(format){0}, err);
+}
+
+static gb_status write_as(format how, FILE *out, const gbc_array *array, gb_error *err)
+{
+    if (how == NPY)
+        GB_TRY(gbc_write_npy_header(out, array, err));
+    if (how >= CSV) {
+        gbc_output_table(out, array, ",\t "[how - CSV]);
+    } else if (how == JSON) {
+        if (array->rank)
+            write_json_level(out, array, 0, &(uint64_t){0});
+        else
+            gbc_json_number(out, element_at(array, 0), array->type);
+        fputc('\n', out);
+    } else if (gbc_array_count(array)) {
+        fwrite(array->data, gb_type_size(array->type), gbc_array_count(array), out);
+    }
+    return GB_OK;
+}
+
+gb_status gbc_output_write(const char *path, const gbc_array *array, gb_error *err)
+{
+    format how;
+    gb_new_file file;
+    GB_TRY(format_of(path, &how, err));
+    GB_TRY(gb_new_file_open(&file, path, 0666, err));
+    gb_status status = write_as(how, file.stream, array, err);
+    if (status == GB_OK)
+        return gb_new_file_commit(&file, false, err);
+    gb_new_file_discard(&file);
+    return status;
+}

@@ -1,0 +1,16 @@
+/* Writes arrays to files and to the terminal. Floats read back exactly, whatever the locale. */
+#pragma once
+
+#include "client/gbctl/array.h"
+
+/* Fails unless the path ends in a known format. */
+gb_status gbc_output_check(const char *path, gb_error *err);
+
+/* The file appears whole or not at all. */
+gb_status gbc_output_write(const char *path, const gbc_array *array, gb_error *err);
+
+/* A vector as a column, and anything else as rows along its last dimension. */
+void gbc_output_table(FILE *out, const gbc_array *array, char separator);
+
+/* The elements as one flat JSON array. */
+void gbc_output_flat_json(FILE *out, const gbc_array *array);

@@ -1,0 +1,117 @@
+/* ipc:// and tcp:// through NNG's streams.
+ *
+ * A REQ socket would send a request again after a reconnect, which runs a job twice, and would hide
+ * that the connection was lost. A stream with REQ's framing does neither. */
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "client/lib/transport.h"
+#include "proto/pump.h"
+
+typedef struct nng_connection {
+    gb_connection base;
+    nng_stream_dialer *dialer;
+    gb_pump pump;
+    int event;
+} nng_connection;
+
+/* NNG aborts when it is used in a child of the process that started it. */
+static bool nng_is_usable(void)
+{
+    static _Atomic pid_t starter;
+    pid_t first = 0;
+    return atomic_compare_exchange_strong(&starter, &first, getpid()) || first == getpid();
+}
+
+static void wake(void *context)
+{
+    eventfd_write(((nng_connection *)context)->event, 1);
+}
+
+static void stream_close(gb_connection *connection, bool forked)
+{
+    nng_connection *self = GB_OWNER(connection, nng_connection, base);
+    if (!forked) {
+        gb_pump_close(&self->pump);
+        if (self->dialer)
+            nng_stream_dialer_free(self->dialer);
+        epoll_ctl(connection->epoll, EPOLL_CTL_DEL, self->event, NULL);
+    }
+    if (self->event >= 0)
+        close(self->event);
+    gb_inbox_free(&connection->in);
+    gb_outbox_free(&connection->out);
+    free(self);
+}
+
+static int dial(nng_connection *self, const gb_address *address, uint64_t deadline)
+{
+    nng_aio *aio;
+    int failure = nng_stream_dialer_alloc(&self->dialer, address->url);
+    if (failure || (failure = nng_aio_alloc(&aio, NULL, NULL)))
+        return failure;
+    if (!address->local)
+        nng_stream_dialer_set_bool(self->dialer, NNG_OPT_TCP_NODELAY, true);
+    uint64_t now = gb_now();
+    nng_aio_set_timeout(aio,
+                        deadline > now ? (nng_duration)gb_divide_up(deadline - now, GB_MS) : 1);
+    nng_stream_dialer_dial(self->dialer, aio);
+    nng_aio_wait(aio);
+    failure = nng_aio_result(aio);
+    if (!failure && !gb_pump_open(&self->pump, nng_aio_get_output(aio, 0), wake, self))
+        failure = NNG_ENOMEM;
+    nng_aio_free(aio);
+    return failure;
+}
+
+static gb_status stream_open(const gb_address *address, int epoll, uint64_t deadline,
+                             gb_connection **out, gb_error *err)
+{
+    if (!nng_is_usable())
+        return gb_fail(err, GB_FAILED_PRECONDITION,
+                       "NNG cannot be used after fork(); only the local lane can");
+    nng_connection *self = calloc(1, sizeof *self);
+    if (!self)
+        return gb_out_of_memory(err);
+    self->base = (gb_connection){&gb_nng_transport, address->framing, .epoll = epoll};
+    self->event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    struct epoll_event event = {.events = EPOLLIN};
+    int failure = self->event < 0 || epoll_ctl(epoll, EPOLL_CTL_ADD, self->event, &event) != 0
+                      ? NNG_ENOFILES
+                      : dial(self, address, deadline);
+    if (failure) {
+        stream_close(&self->base, false);
+        if (failure == NNG_EPERM)
+            return gb_fail(err, GB_PERMISSION_DENIED, "%s", nng_strerror(failure));
+        return gb_fail_retryable(err, GB_UNAVAILABLE, "%s", nng_strerror(failure));
+    }
+    *out = &self->base;
+    return GB_OK;
+}
+
+static bool stream_send(gb_connection *connection)
+{
+    return gb_pump_write(&GB_OWNER(connection, nng_connection, base)->pump, &connection->out);
+}
+
+static bool stream_receive(gb_connection *connection)
+{
+    nng_connection *self = GB_OWNER(connection, nng_connection, base);
+    eventfd_read(self->event, &(eventfd_t){0});
+    return gb_pump_collect(&self->pump, &connection->in) >= 0;
+}
+
+static bool stream_listen(gb_connection *connection)
+{
+    return gb_pump_read(&GB_OWNER(connection, nng_connection, base)->pump, &connection->in);
+}
+
+const gb_transport gb_nng_transport = {
+    .open = stream_open,
+    .send = stream_send,
+    .receive = stream_receive,
+    .listen = stream_listen,
+    .close = stream_close,
+};

@@ -1,0 +1,45 @@
+client_library = static_library('client',
+  'lib/args.c',
+  'lib/client.c',
+  'lib/dial.c',
+  'lib/inquire.c',
+  'lib/kernel.c',
+  'lib/lane.c',
+  'lib/nng.c',
+  'lib/placement.c',
+  'lib/result.c',
+  'lib/run.c',
+  c_args: strict, dependencies: common_dep)
+client_internal_dep = declare_dependency(link_with: client_library, dependencies: common_dep)
+
+exports = meson.current_source_dir() / 'lib/exports.map'
+libgpubridge = shared_library('gpubridge',
+  link_whole: client_library, dependencies: common_dep,
+  link_args: '-Wl,--version-script=' + exports, link_depends: exports,
+  version: meson.project_version(), install: true)
+gpubridge_dep = declare_dependency(link_with: libgpubridge, include_directories: 'include')
+
+install_headers('include/gpubridge.h', 'include/gpubridge_kernel.h')
+import('pkgconfig').generate(name: 'gpubridge', version: meson.project_version(),
+  description: 'Runs compute kernels through gpubridged',
+  libraries: ['-L${libdir}', '-lgpubridge'])
+
+gbctl_deps = [client_internal_dep, dependency('jansson')]
+gbctl_dep = declare_dependency(
+  link_with: static_library('gbctl',
+    'gbctl/arguments.c',
+    'gbctl/array.c',
+    'gbctl/cli.c',
+    'gbctl/input.c',
+    'gbctl/json.c',
+    'gbctl/json_array.c',
+    'gbctl/kernel.c',
+    'gbctl/npy.c',
+    'gbctl/options.c',
+    'gbctl/output.c',
+    'gbctl/report.c',
+    'gbctl/run.c',
+    'gbctl/status.c',
+    'gbctl/table.c',
+    c_args: strict, dependencies: gbctl_deps),
+  dependencies: gbctl_deps)
