@@ -90,7 +90,7 @@ typedef struct gb_report_hello {
 
 typedef struct gb_report_done {
     uint64_t ticket;
-    uint64_t launch_ns, total_ns; /* for an estimate, `total_ns` is its answer */
-    uint64_t working_bytes;
+    uint64_t launch_ns, total_ns;
+    uint64_t estimate_ns, working_bytes; /* the answer to GB_STEP_ESTIMATE */
     uint32_t code, message_size;
 } gb_report_done;

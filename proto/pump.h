@@ -1,7 +1,7 @@
 /* Moves bytes between an NNG stream and an inbox and outbox, without blocking.
  *
  * NNG completes transfers on its own threads. They only set a flag and call `wake`; everything
- * else happens in the functions below, which one thread at a time calls. */
+ * else happens in the functions below, one thread at a time for reading and one for writing. */
 #pragma once
 
 #include <nng/nng.h>

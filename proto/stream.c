@@ -172,6 +172,18 @@ uint8_t *gb_outbox_reserve_with_fd(gb_outbox *outbox, size_t size, int fd)
     return chunk->data;
 }
 
+void gb_outbox_move(gb_outbox *to, gb_outbox *from)
+{
+    while (from->size && from->first) {
+        gb_chunk *chunk = from->first;
+        from->first = chunk->next;
+        chunk->next = NULL;
+        gb_outbox_push(to, chunk);
+    }
+    gb_outbox_free(from);
+    from->last = NULL;
+}
+
 size_t gb_outbox_peek(const gb_outbox *outbox, struct iovec *parts, size_t most)
 {
     size_t count = 0;

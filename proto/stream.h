@@ -71,6 +71,9 @@ uint8_t *gb_outbox_reserve(gb_outbox *outbox, size_t size);
 /* The same, and a duplicate of `fd` travels with them. */
 uint8_t *gb_outbox_reserve_with_fd(gb_outbox *outbox, size_t size, int fd);
 
+/* Moves all of `from` to the end of `to`. */
+void gb_outbox_move(gb_outbox *to, gb_outbox *from);
+
 /* Lists what to write next, and returns how many parts that is. */
 size_t gb_outbox_peek(const gb_outbox *outbox, struct iovec *parts, size_t most);
 void gb_outbox_consume(gb_outbox *outbox, size_t size);

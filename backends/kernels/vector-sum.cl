@@ -51,20 +51,22 @@ __kernel void vector_sum(__global const float *x, __global float *sum, __global 
 
     accumulator total = row < rows ? share_of(x + row * n, n, item, items) : widen(0);
     total = reduce(total, width, shared);
-    if (parts == 1) {
-        if (item == 0 && row < rows)
-            sum[row] = narrow(total);
-        return;
-    }
+    if (parts == 1 && item == 0 && row < rows)
+        sum[row] = narrow(total);
 
-    // The group that finishes last adds up the parts, always in the same order.
+    // The group that finishes last adds up the parts, always in the same order. No barrier stands
+    // under a condition, since some compilers get that wrong.
     if (id == 0)
-        last = publish(partials + get_group_id(0), total, finished + row, parts);
+        last = parts > 1 && publish(partials + get_group_id(0), total, finished + row, parts);
     barrier(CLK_LOCAL_MEM_FENCE);
     total = widen(0);
     for (uint part = id; last && part < parts; part += GROUP)
         total = plus(total, published(partials + row * parts + part));
-    total = reduce(total, GROUP, shared);
-    if (last && id == 0)
+    shared[id] = total;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (last && id == 0) {
+        for (uint other = 1; other < GROUP; other++)
+            total = plus(total, shared[other]);
         sum[row] = narrow(total);
+    }
 }

@@ -132,7 +132,7 @@ gb_status gb_cl_open(const gb_device_facts *facts, gb_device **out, gb_error *er
             continue;
         cl_int result;
         device.id = found[i].id;
-        device.is_pocl = is_pocl(facts->provider);
+        device.is_pocl = facts->unified;
         device.context = clCreateContext(NULL, 1, &device.id, NULL, NULL, &result);
         *out = &device;
         return gb_cl_check(result, "open the device", err);

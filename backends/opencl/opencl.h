@@ -10,7 +10,7 @@
 struct gb_device {
     cl_device_id id;
     cl_context context;
-    bool is_pocl;
+    bool is_pocl; /* on the CPU */
 };
 
 struct gb_program {

@@ -1,6 +1,11 @@
 /* Compiles OpenCL C, and checks a kernel's parameters against its descriptor. */
+#include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "backends/opencl/opencl.h"
 #include "base/text.h"
@@ -74,23 +79,38 @@ static gb_status record_signature(cl_program program, const gb_source *source, g
     return GB_OK;
 }
 
-/* PoCL makes machine code at the first launch of each work-group size, and has a variant for
- * small launches. Told the sizes, it makes them all now and puts them in the binary. */
-static void ask_pocl_for_machine_code(const gb_implementation *impl)
+static void name_pocl_variants(const gb_implementation *impl, const char *suffix)
 {
     char sizes[512] = "";
     uint64_t group[3] = {0, 1, 1};
     size_t count = gb_fixed_group(impl, group) ? 1
                    : impl->group.rank          ? 0
                                                : GB_COUNT(GB_POCL_WIDTHS);
-    for (size_t i = 0; i < 2 * count; i++) {
+    for (size_t i = 0; i < count; i++) {
         size_t used = strlen(sizes);
         snprintf(sizes + used, sizeof sizes - used,
                  "%s%" PRIu64 "-%" PRIu64 "-%" PRIu64 "-goffs0%s", i ? "," : "",
-                 impl->group.rank ? group[0] : GB_POCL_WIDTHS[i / 2], group[1], group[2],
-                 i % 2 ? "-smallgrid" : "");
+                 impl->group.rank ? group[0] : GB_POCL_WIDTHS[i], group[1], group[2], suffix);
     }
     setenv("POCL_BINARY_SPECIALIZE_WG", sizes, 1);
+}
+
+/* PoCL makes machine code at the first launch of each work-group size, in one variant for small
+ * launches and one for large. Told the sizes, it makes the code when it is asked for the binary.
+ * But a process that has one variant takes that for both, so a child makes the other, and leaves it
+ * in the cache folder from which the binary is put together. PoCL's threads are idle meanwhile. */
+static void prepare_pocl_machine_code(cl_program program, const gb_implementation *impl)
+{
+    name_pocl_variants(impl, "-smallgrid");
+    pid_t child = fork();
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof(size_t), &(size_t){0}, NULL);
+        _exit(0);
+    }
+    while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    name_pocl_variants(impl, "");
 }
 
 static gb_status read_binary(cl_program program, gb_vec *binary, gb_error *err)
@@ -108,8 +128,6 @@ static gb_status read_binary(cl_program program, gb_vec *binary, gb_error *err)
 gb_status gb_cl_compile(gb_device *device, const gb_source *source, gb_vec *binary, gb_vec *log,
                         gb_error *err)
 {
-    if (device->is_pocl)
-        ask_pocl_for_machine_code(source->implementation);
     cl_int result;
     const char *text = source->text;
     cl_program program = clCreateProgramWithSource(device->context, 1, &text, NULL, &result);
@@ -118,6 +136,8 @@ gb_status gb_cl_compile(gb_device *device, const gb_source *source, gb_vec *bina
     read_log(device, program, log);
     if (status == GB_OK)
         status = record_signature(program, source, binary, err);
+    if (status == GB_OK && device->is_pocl)
+        prepare_pocl_machine_code(program, source->implementation);
     if (status == GB_OK)
         status = read_binary(program, binary, err);
     clReleaseProgram(program);

@@ -113,7 +113,7 @@ static gb_status enqueue_steps(gb_runner *runner, gb_report_done *done, gb_error
             if (step->kind == GB_STEP_LAUNCH)
                 GB_TRY(backend->launch(runner->slot, &launch, err));
             else if (backend->estimate)
-                GB_TRY(backend->estimate(&launch, &done->total_ns, &done->working_bytes, err));
+                GB_TRY(backend->estimate(&launch, &done->estimate_ns, &done->working_bytes, err));
             args += descriptor->param_count;
         }
     }
@@ -138,9 +138,7 @@ static gb_status run(gb_runner *runner, gb_report_done *done, gb_error *err)
         (status == GB_OK || late.code == GB_ABORTED || late.code == GB_UNAVAILABLE))
         status = gb_error_copy(err, &late);
     release_temporaries(runner);
-    const gb_step *first = runner->steps.data;
-    if (!runner->order.step_count || first->kind != GB_STEP_ESTIMATE)
-        done->total_ns = gb_now() - start;
+    done->total_ns = gb_now() - start;
     return status;
 }
 

@@ -25,7 +25,9 @@ void gbc_json_number(FILE *out, gb_number number, gb_type type)
                  : number.type == GB_U64 ? number.natural <= (uint64_t)largest
                                          : number.integer >= -largest && number.integer <= largest;
     gb_number_text shown = gb_number_show(number, type);
-    if (plain)
+    if (strcmp(shown.text, "-0") == 0)
+        fputs("-0.0", out); /* or a reader would take it for the integer 0 */
+    else if (plain)
         fputs(shown.text, out);
     else
         gbc_json_string(out, shown.text);

@@ -19,6 +19,9 @@
 #define QUIET (1 * GB_MS)
 #define LARGEST_HELD_BACK (256 * GB_KIB)
 
+/* The id of a request whose reply nobody waits for. */
+#define UNHEEDED_ID 0
+
 typedef struct waiter {
     gb_list link;
     const gb_call *call; /* NULL waits for any announced call */
@@ -38,6 +41,7 @@ struct gb_client {
     gb_list waiters;
 
     uint32_t last_id;
+    uint64_t stray_replies;
     gb_map in_flight; /* by id */
     gb_list calls, announced;
     int poll_fd, poll_event; /* made by gb_poll_fd; the event is set while `announced` has calls */
@@ -114,8 +118,10 @@ static void lose_connection(gb_client *client)
 static void take_reply(gb_client *client, uint32_t id, const uint8_t *body, size_t size)
 {
     gb_call *call = gb_map_take(&client->in_flight, id);
-    if (!call)
+    if (!call) {
+        client->stray_replies += id != UNHEEDED_ID;
         return;
+    }
     gb_error err;
     gb_status status =
         gb_wire_unpack(&call->arena, &pb__reply__descriptor, body, size, &call->reply, &err);
@@ -239,15 +245,10 @@ static gb_status ensure_connection(gb_client *client, gb_error *err)
                               : gb_dial(&client->options, client->epoll, &client->connection, err);
 }
 
-static gb_status enqueue(gb_client *client, Pb__Request *request, gb_error *err)
+static gb_status enqueue(gb_client *client, const Pb__Request *request, gb_error *err)
 {
-    do
-        client->last_id = client->last_id % INT32_MAX + 1;
-    while (gb_map_get(&client->in_flight, client->last_id));
-    request->id = client->last_id;
-
     gb_connection *connection = client->connection;
-    gb_route route = gb_route_of(client->last_id);
+    gb_route route = gb_route_of((uint32_t)request->id);
     size_t size = pb__request__get_packed_size(request);
     uint8_t *frame = gb_outbox_reserve(&connection->out,
                                        gb_frame_header_size(connection->framing, &route) + size);
@@ -261,6 +262,10 @@ static gb_status start_locked(gb_client *client, gb_call *call, Pb__Request *req
                               gb_error *err)
 {
     GB_TRY(ensure_connection(client, err));
+    do
+        client->last_id = client->last_id % INT32_MAX + 1;
+    while (gb_map_get(&client->in_flight, client->last_id));
+    request->id = client->last_id;
     GB_TRY(enqueue(client, request, err));
     call->id = client->last_id;
     if (!gb_map_put(&client->in_flight, call->id, call)) {
@@ -337,6 +342,11 @@ gb_call *gb_next_answered(gb_client *client, uint64_t timeout_us)
         withdraw_announcement(client, call);
     pthread_mutex_unlock(&client->lock);
     return call;
+}
+
+uint64_t gb_client_stray_replies(const gb_client *client)
+{
+    return client->stray_replies;
 }
 
 void *gb_call_context(const gb_call *call)

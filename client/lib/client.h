@@ -41,6 +41,9 @@ gb_status gb_call_complete(gb_call *call, gb_error *err);
 gb_status gb_exchange(gb_client *client, Pb__Request *request, gb_arena *arena, Pb__Reply **reply,
                       gb_error *err);
 
+/* How many replies have come for ids that were answered already, or never asked. */
+uint64_t gb_client_stray_replies(const gb_client *client);
+
 /* Copies the caller's option struct, which may be NULL or of another version, over zeros. */
 gb_status gb_options_read(void *to, size_t size, const void *from, gb_error *err);
 

@@ -2,6 +2,7 @@
  *
  * A REQ socket would send a request again after a reconnect, which runs a job twice, and would hide
  * that the connection was lost. A stream with REQ's framing does neither. */
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -15,6 +16,12 @@ typedef struct nng_connection {
     nng_stream_dialer *dialer;
     gb_pump pump;
     int event;
+
+    /* A write that ends starts the next, on NNG's thread, so requests leave while the caller is
+     * busy elsewhere. The lock guards the pump's write side and these two. */
+    pthread_mutex_t lock;
+    gb_outbox sending;
+    bool stopped;
 } nng_connection;
 
 /* NNG aborts when it is used in a child of the process that started it. */
@@ -25,16 +32,34 @@ static bool nng_is_usable(void)
     return atomic_compare_exchange_strong(&starter, &first, getpid()) || first == getpid();
 }
 
+static bool send_more(nng_connection *self, gb_outbox *more)
+{
+    pthread_mutex_lock(&self->lock);
+    gb_outbox_move(&self->sending, more);
+    self->stopped = self->stopped || !gb_pump_write(&self->pump, &self->sending);
+    bool sound = !self->stopped;
+    pthread_mutex_unlock(&self->lock);
+    return sound;
+}
+
+/* On one of NNG's threads. When a write fails, the read fails too. */
 static void wake(void *context)
 {
-    eventfd_write(((nng_connection *)context)->event, 1);
+    nng_connection *self = context;
+    if (self->pump.read_done)
+        eventfd_write(self->event, 1);
+    send_more(self, &(gb_outbox){0});
 }
 
 static void stream_close(gb_connection *connection, bool forked)
 {
     nng_connection *self = GB_OWNER(connection, nng_connection, base);
     if (!forked) {
+        pthread_mutex_lock(&self->lock);
+        self->stopped = true;
+        pthread_mutex_unlock(&self->lock);
         gb_pump_close(&self->pump);
+        gb_outbox_free(&self->sending);
         if (self->dialer)
             nng_stream_dialer_free(self->dialer);
         epoll_ctl(connection->epoll, EPOLL_CTL_DEL, self->event, NULL);
@@ -76,6 +101,7 @@ static gb_status stream_open(const gb_address *address, int epoll, uint64_t dead
     if (!self)
         return gb_out_of_memory(err);
     self->base = (gb_connection){&gb_nng_transport, address->framing, .epoll = epoll};
+    pthread_mutex_init(&self->lock, NULL);
     self->event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     struct epoll_event event = {.events = EPOLLIN};
     int failure = self->event < 0 || epoll_ctl(epoll, EPOLL_CTL_ADD, self->event, &event) != 0
@@ -93,7 +119,7 @@ static gb_status stream_open(const gb_address *address, int epoll, uint64_t dead
 
 static bool stream_send(gb_connection *connection)
 {
-    return gb_pump_write(&GB_OWNER(connection, nng_connection, base)->pump, &connection->out);
+    return send_more(GB_OWNER(connection, nng_connection, base), &connection->out);
 }
 
 static bool stream_receive(gb_connection *connection)

@@ -100,9 +100,9 @@ static gb_status check_removal(const gbd_change *change, gb_error *err)
     if (!entry)
         return GB_NOT_FOUND;
     if (!entry->versions[change->request.origin])
-        return gb_fail(err, GB_FAILED_PRECONDITION, "%s was not added but %s", change->id,
+        return gb_fail(err, GB_FAILED_PRECONDITION, "%s cannot be removed: it %s", change->id,
                        entry->versions[GBD_FROM_FOLDER]
-                           ? "read from a folder; remove its file and reload"
+                           ? "is from a folder, so delete its file and reload"
                            : "is built in");
     return GB_OK;
 }

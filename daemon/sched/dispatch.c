@@ -170,8 +170,8 @@ static void succeed(gbd_job *job, const ending *how)
     const gb_report_done *report = &how->done->report;
     if (job->kind == GBD_JOB_DRY_RUN) {
         job->working_bytes = gb_add_saturating(job->working_bytes, report->working_bytes);
-        if (!job->estimate.learned && report->total_ns)
-            job->estimate.ns = report->total_ns;
+        if (!job->estimate.learned && report->estimate_ns)
+            job->estimate.ns = report->estimate_ns;
     }
     for (unsigned i = 0; job->kind == GBD_JOB_RUN && i < job->kernel->descriptor.param_count; i++) {
         gbd_span *output = &job->arrays[i].output;

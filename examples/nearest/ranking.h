@@ -3,8 +3,10 @@
 
 #ifdef __CUDACC__
 #define DEVICE __device__
+#define FARTHEST __int_as_float(0x7f800000)
 #else
 #define DEVICE
+#define FARTHEST INFINITY
 #endif
 
 #define GROUP 64
@@ -21,7 +23,7 @@ typedef struct {
 // An index of -1 is no point at all. A distance that is NaN never matches.
 DEVICE ranking empty_ranking(void)
 {
-    match none = {3.4e38f * 2, -1};
+    match none = {FARTHEST, -1};
     ranking empty = {none, none};
     return empty;
 }
