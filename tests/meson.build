@@ -1,6 +1,4 @@
-if get_option('fuzz')
-  subdir('fuzz')
-endif
+subdir('fuzz')
 
 criterion_dep = dependency('criterion', required: get_option('tests'))
 if not criterion_dep.found()
@@ -21,8 +19,6 @@ test_env = {
   # Without abort_on_error, a leak report leaves Criterion's exit status 0.
   'ASAN_OPTIONS': 'abort_on_error=1:handle_segv=0:allocator_may_return_null=1',
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
-  'TSAN_OPTIONS': 'halt_on_error=1:abort_on_error=1:handle_segv=0:die_after_fork=0:suppressions='
-    + meson.current_source_dir() / 'tsan.supp',
 }
 
 # No sanitizer here: this plugin's faults are deliberate.

@@ -37,6 +37,7 @@ static gb_control_kind next_order(gb_bytes *body)
     await_bytes(sizeof header + header.size);
     *body = (gb_bytes){gb_inbox_data(&inbox) + sizeof header, header.size};
     gb_inbox_consume(&inbox, sizeof header + header.size);
+    gb_reports_fence();
     return (gb_control_kind)header.kind;
 }
 

@@ -8,6 +8,14 @@
 
 #define LONGEST_LOG (4 * GB_MIB)
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+void gb_reports_fence(void)
+{
+    pthread_mutex_lock(&lock);
+    pthread_mutex_unlock(&lock);
+}
+
 _Noreturn void gb_worker_give_up(const char *reason)
 {
     fprintf(stderr, "gpubridge-worker: %s\n", reason);
@@ -17,7 +25,6 @@ _Noreturn void gb_worker_give_up(const char *reason)
 
 static void send_parts(gb_control_kind kind, const gb_bytes *parts, size_t count)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static gb_vec message;
     gb_control_header header = {.kind = kind};
     for (size_t i = 0; i < count; i++)

@@ -90,7 +90,8 @@ static gb_status zero(const gb_runner *runner, gb_range range, gb_error *err)
 {
     if (range.memory)
         return runner->worker->backend->zero(runner->slot, range, err);
-    memset(range.host, 0, range.size);
+    if (range.size)
+        memset(range.host, 0, range.size);
     return GB_OK;
 }
 

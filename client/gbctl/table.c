@@ -113,10 +113,10 @@ static gb_status read_line(table *t, span line, gb_error *err)
     if (first || !t->separator)
         t->separator = separator_of(line);
     /* A title is one cell with words in it, whatever its blanks and digits. */
-    char between = first && t->separator == ' ' && gb_is_name_start(*content.at) &&
-                           !survey((span){content.at, find(content, ' ')}, ' ').any_number
-                       ? '\0'
-                       : t->separator;
+    char between = t->separator;
+    if (first && between == ' ' && gb_is_name_start(*content.at) &&
+        !survey((span){content.at, find(content, ' ')}, ' ').any_number)
+        between = '\0';
     census found = survey(line, between);
     if (!found.any_text)
         return GB_OK;

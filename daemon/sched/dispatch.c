@@ -290,8 +290,7 @@ void gbd_dispatches_lost(gbd_member *member)
     else if (member->doom != GBD_CAUSE_RETIRED)
         gbd_log(GBD_INFO, "%s: replacing a worker: %s", member->device->id,
                 member->doom_error.message);
-    for (gbd_dispatch *dispatch;
-         (dispatch = gb_list_first(&member->dispatches, gbd_dispatch, link));) {
+    gb_list_each (dispatch, &member->dispatches, gbd_dispatch, link) {
         if (dispatch->work)
             dispatch->work->reusable = false;
         dissolve(dispatch, member->doom == GBD_CAUSE_FAULT ? suspect : retry, &member->doom_error,

@@ -32,6 +32,7 @@ typedef struct player {
     pthread_t thread;
     unsigned short seed[3];
     gb_client *client;
+    bool shares; /* the main thread's client */
     gb_placement *placement;
     request window[WINDOW];
 } player;
@@ -126,6 +127,8 @@ static void hang_up(player *p)
         tally.dropped += p->window[i].call ? p->window[i].count : 0;
         p->window[i].call = NULL;
     }
+    if (p->shares)
+        return;
     if (gb_client_stray_replies(p->client))
         die("a reply came twice");
     gb_disconnect(p->client);
@@ -134,11 +137,11 @@ static void hang_up(player *p)
 static void *play(void *context)
 {
     player *p = context;
-    p->client = connect_again();
+    p->client = p->shares ? gb : connect_again();
     for (size_t turn = 0; jobs_left > 0; turn++) {
         take_reply(&p->window[turn % WINDOW]);
         send_request(p, &p->window[turn % WINDOW]);
-        if (roll(p->seed, 200) == 0) {
+        if (!p->shares && roll(p->seed, 200) == 0) {
             hang_up(p);
             p->client = connect_again();
         }
@@ -162,7 +165,9 @@ static void kill_a_worker(unsigned short *seed, unsigned *kills)
 int main(int argc, char **argv)
 {
     static player players[MOST_CLIENTS];
-    unsigned count = argc == 4 ? (unsigned)strtoul(argv[2], NULL, 10) : 0;
+    /* The last three words count, so that meson's --test-args can replace its own. */
+    argv += argc > 4 ? argc - 4 : 0;
+    unsigned count = argc >= 4 ? (unsigned)strtoul(argv[2], NULL, 10) : 0;
     if (count < 1 || count > MOST_CLIENTS)
         die("usage: chaos JOBS CLIENTS SEED");
     jobs_left = strtoll(argv[1], NULL, 10);
@@ -179,6 +184,7 @@ int main(int argc, char **argv)
     for (unsigned i = 0; i < count; i++) {
         player *p = &players[i];
         *p = (player){.seed = {seed[0], (unsigned short)i, 2},
+                      .shares = i < 2,
                       .placement = only_on(status->devices[i % status->n_devices]->id)};
         gb_placement_fallback(p->placement, true);
         pthread_create(&p->thread, NULL, play, p);

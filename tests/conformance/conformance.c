@@ -42,7 +42,8 @@ void for_each_device(const char *backend, void (*check)(const subject *))
             checked++;
         }
     }
-    if (!checked && getenv("GB_REQUIRE") && strstr(getenv("GB_REQUIRE"), backend))
+    const char *required = getenv("GB_REQUIRE");
+    if (!checked && required && strstr(required, backend))
         die("no %s device", backend);
     if (!checked)
         cr_skip_test("no %s device: %s", backend,

@@ -33,7 +33,7 @@ Test(faults, every_way_to_ruin_a_worker_fails_that_job_alone)
         expect(first_output(result, 0) == 3 && first_output(result, 2) == 7);
         gb_result_free(result);
     }
-    expect_number(status_now()->jobs->faults, GB_COUNT(CASES));
+    expect(status_now()->jobs->faults == GB_COUNT(CASES));
     expect_text(status_now()->state, "serving");
 }
 

@@ -37,7 +37,7 @@ static void misbehave(int what, const gb_host *host, volatile float *x, volatile
         y[INT64_C(1) << 44] = 1;
     if (what == SPIN)
         spin();
-    while (what == OVERRUN)
+    for (volatile bool overrun = what == OVERRUN; overrun;)
         *y++ = 0;
     if (what == ABORT)
         abort();
@@ -112,7 +112,7 @@ static gb_status hang_on_load(void *state, gb_error *err)
 
 const gb_kernel_factory *gb_kernel_entry(unsigned abi, const char *entry)
 {
-    static gb_kernel_factory factory;
+    static _Thread_local gb_kernel_factory factory;
     (void)abi;
     factory = (gb_kernel_factory){
         .size = sizeof factory,

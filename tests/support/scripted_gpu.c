@@ -9,18 +9,12 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/file.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "backends/cpu/plugin.h"
 
 struct gb_program {
     gb_plugin plugin;
-};
-
-struct gb_memory {
-    size_t size;
-    char *data;
 };
 
 static unsigned own_index;
@@ -118,7 +112,7 @@ static void one_thread(uint64_t count, uint64_t grain, gb_range_fn *body, void *
 
 static char *address_of(gb_range range)
 {
-    return range.memory ? range.memory->data + range.offset : range.host;
+    return range.memory ? (char *)range.memory + range.offset : range.host;
 }
 
 static gb_status launch(gb_slot *slot, const gb_launch *call, gb_error *err)
@@ -150,19 +144,15 @@ static gb_status finish(gb_slot *slot, uint64_t *launch_ns, gb_error *err)
 static gb_status allocate(gb_slot *slot, uint64_t size, gb_memory **memory, gb_error *err)
 {
     (void)slot;
-    char *data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (data == MAP_FAILED)
+    if (!(*memory = malloc(size)))
         return gb_out_of_memory(err);
-    memset(data, 0xab, GB_MIN(size, GB_MIB)); /* a pool's memory is not clean */
-    *memory = malloc(sizeof **memory);
-    **memory = (gb_memory){size, data};
+    memset(*memory, 0xab, GB_MIN(size, GB_MIB)); /* a pool's memory is not clean */
     return GB_OK;
 }
 
 static void release(gb_slot *slot, gb_memory *memory)
 {
     (void)slot;
-    munmap(memory->data, memory->size);
     free(memory);
 }
 

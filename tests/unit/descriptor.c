@@ -26,7 +26,7 @@ Test(expressions, follow_precedence_and_floor)
                  {"-a % b", 1},       {"ceil(a / b)", 4},  {"ceil(-a / b)", -3}, {"10 - 3 - 2", 5},
                  {"min(a, b, 5)", 2}, {"max(a, b * 4)", 8}};
     for (size_t i = 0; i < GB_COUNT(CASES); i++) {
-        int64_t value;
+        int64_t value = 0;
         expect_ok(evaluate(CASES[i].text, &value));
         expect_number(value, CASES[i].value);
     }

@@ -185,7 +185,7 @@ Test(estimates, start_at_a_microsecond_for_a_thousand_elements_and_learn)
     gbd_estimate large = gbd_estimator_predict(&estimator, 1000000);
     expect(large.learned && !large.sure && large.ns < 2 * GB_MS); /* overhead is not scaled up */
     gbd_estimator_learn(&estimator, 1000000, 50 * GB_MS);
-    expect_number(gbd_estimator_predict(&estimator, 8000000).ns / GB_MS, 400);
+    expect(gbd_estimator_predict(&estimator, 8000000).ns / GB_MS == 400);
 }
 
 static unsigned jobs_that_fit(gbd_batch_outlook outlook, uint64_t fuse_time, uint64_t bytes)

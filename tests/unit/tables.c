@@ -39,8 +39,7 @@ Test(inputs, a_table_reads_the_same_however_it_was_saved)
         "1,2.5\n3,4\n",
         "1,2.5\r\n3,4",
         "1,2.5\r3,4\r",
-        "\xef\xbb\xbf"
-        "1;2,5\n3;4\n",
+        "\357\273\2771;2,5\n3;4\n",
         "1\t2.5\n3\t4\n",
         "  1   2.5\n 3 4 \n",
         "Sales in 2024\n\na,b\n# note\n1, 2.5,\n,,\n\"3\",4e0\n",

@@ -1,0 +1,48 @@
+/* A benchmark alternates with its baselines, and reports medians, spreads and ratios. A missed
+ * target is reported; only a wrong result fails it. */
+#pragma once
+
+#include "tests/support/kernels.h"
+
+typedef struct contender {
+    const char *name, *unit;
+    double (*measure)(void *context); /* one round */
+    void *context;
+    double median;
+} contender;
+
+/* After one round to warm up, runs each in turn `rounds` times, and prints the figures. */
+void race(contender *all, size_t count, unsigned rounds);
+
+/* Sorts the samples. */
+double percentile(double *samples, size_t count, double share);
+
+/* The median time of `count` calls, in microseconds. */
+double median_us(void (*call)(void *context), void *context, size_t count);
+double us_since(uint64_t start);
+
+void at_least(const char *what, double measured, double target);
+void at_most(const char *what, double measured, double target);
+
+/* Forks a process that dies with this one. Call it before this one has used NNG or OpenCL. */
+pid_t start_child(void (*run)(void));
+
+/* A client of the benchmark's daemon. */
+gb_client *client_for(const char *url, bool lane);
+
+/* Sums 1 KiB on the CPU, and checks the answer. */
+void small_sum(void *client);
+
+/* The resident memory of the daemon and its workers in KiB, and their open descriptors. */
+typedef struct footprint {
+    double daemon_kib, workers_kib, descriptors;
+} footprint;
+
+footprint footprint_now(void);
+
+void bench_sum(void);
+void bench_nng(void);
+void bench_idle(void);
+void bench_faults(void);
+void bench_soak(void);
+void bench_devices(void);
