@@ -282,15 +282,24 @@ static bool apply(op_kind kind, int64_t a, int64_t b, int64_t *result)
     }
 }
 
+static int64_t value_of(const struct gb_expr_op *op, const int64_t *variables)
+{
+    return op->kind == CONSTANT ? op->operand : variables[op->operand];
+}
+
 gb_status gb_expr_eval(const gb_expr *expr, const int64_t *variables, int64_t *value, gb_error *err)
 {
+    if (expr->op_count == 1) { /* as most dimensions are */
+        *value = value_of(expr->ops, variables);
+        return GB_OK;
+    }
     int64_t below[MOST_OPS];
     int64_t top = 0;
     unsigned depth = 0;
     for (const struct gb_expr_op *op = expr->ops; op < expr->ops + expr->op_count; op++) {
         if (op->kind <= VARIABLE) {
             below[depth++] = top;
-            top = op->kind == CONSTANT ? op->operand : variables[op->operand];
+            top = value_of(op, variables);
             continue;
         }
         bool by_zero = op->kind >= DIVIDE && top == 0;

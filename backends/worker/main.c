@@ -43,7 +43,7 @@ static gb_control_kind next_order(gb_bytes *body)
 
 static void read_struct(gb_bytes *body, void *to, size_t size)
 {
-    if (!gb_bytes_take(body, to, size))
+    if (!body->data || !gb_bytes_take(body, to, size))
         gb_worker_give_up("an order is cut short");
 }
 

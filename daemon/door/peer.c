@@ -260,7 +260,8 @@ static bool take_skipped(peer *p)
 
 static bool may_take(const peer *p)
 {
-    return !p->closed && !p->decoding && p->link->out.size <= gbd_settings->limits.unread_replies;
+    return !p->closed && !p->decoding && p->link &&
+           p->link->out.size <= gbd_settings->limits.unread_replies;
 }
 
 static void on_stall(gbd_timer *timer)

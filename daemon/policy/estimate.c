@@ -15,6 +15,7 @@ void gbd_estimator_learn(gbd_estimator *estimator, uint64_t elements, uint64_t n
     int class = class_of(elements);
     float *mean_ns = &estimator->classes[class].ns;
     float *mean_elements = &estimator->classes[class].elements;
+    estimator->has_learned = true;
     float weight = *mean_elements > 0 ? NEW_WEIGHT : 1;
     *mean_ns += weight * ((float)ns - *mean_ns);
     *mean_elements += weight * ((float)GB_MAX(elements, 1) - *mean_elements);
@@ -24,7 +25,7 @@ gbd_estimate gbd_estimator_predict(const gbd_estimator *estimator, uint64_t elem
 {
     float count = (float)GB_MAX(elements, 1);
     int own = class_of(elements);
-    for (int step = 0; step < 2 * GBD_SIZE_CLASSES; step++) {
+    for (int step = 0; estimator->has_learned && step < 2 * GBD_SIZE_CLASSES; step++) {
         int class = step % 2 ? own + (step + 1) / 2 : own - step / 2;
         if (class < 0 || class >= GBD_SIZE_CLASSES || estimator->classes[class].elements == 0)
             continue;

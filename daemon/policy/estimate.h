@@ -13,6 +13,7 @@ typedef struct gbd_estimator {
     struct {
         float ns, elements; /* moving averages */
     } classes[GBD_SIZE_CLASSES];
+    bool has_learned;
 } gbd_estimator;
 
 typedef struct gbd_estimate {

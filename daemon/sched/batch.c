@@ -23,12 +23,11 @@ static bool same_content(gbd_span a, gbd_span b)
 }
 
 /* Whether the larger launch is still valid, and keeps its group size, which PoCL compiles for. */
-static bool can_grow(const batch *b, const gbd_job *first, uint64_t slices)
+static bool can_launch(const batch *b, const gbd_job *first, uint64_t slices)
 {
     gb_any_binding room;
     gb_binding fused = {room.variables, room.words, false};
-    if (slices > b->descriptor->max_batch ||
-        gb_rebind(b->descriptor, &first->binding, slices, &fused, NULL) != GB_OK)
+    if (gb_rebind(b->descriptor, &first->binding, slices, &fused, NULL) != GB_OK)
         return false;
     if (b->implementation->target == GB_TARGET_NATIVE)
         return true;
@@ -48,12 +47,36 @@ static bool can_join(const batch *b, const gbd_group *group, const gbd_job *job)
         if (gb_param_is_input(&d->params[i]) && !d->params[i].batched &&
             !same_content(group->first->arrays[i].input, job->arrays[i].input))
             return false;
-    return can_grow(b, group->first, group->slices + gbd_job_slices(job));
+    return gb_range_fits(group->slices, gbd_job_slices(job), d->max_batch);
+}
+
+/* Nearly every group is valid, so each is checked once, whole, and halved if it is not. */
+static void halve_invalid_groups(batch *b)
+{
+    for (size_t i = 0; i < b->groups->size / sizeof(gbd_group) && !b->groups->failed;) {
+        gbd_group *group = (gbd_group *)b->groups->data + i;
+        if (group->count == 1 || can_launch(b, group->first, group->slices)) {
+            i++;
+            continue;
+        }
+        gbd_group rest = *group;
+        *group = (gbd_group){.first = rest.first};
+        do {
+            group->last = rest.first;
+            group->count++;
+            group->slices += gbd_job_slices(rest.first);
+            rest.first = rest.first->fused_next;
+            rest.count--;
+        } while (group->count < rest.count);
+        group->last->fused_next = NULL;
+        rest.slices -= group->slices;
+        gb_vec_append(b->groups, &rest, sizeof rest);
+    }
 }
 
 static void take(batch *b, gbd_job *job)
 {
-    gbd_flow_remove(job);
+    gbd_flow_remove(job->flow, job);
     gb_list_append(b->jobs, &job->link);
     job->fused_next = NULL;
 
@@ -117,10 +140,10 @@ void gbd_batch_take(gbd_flow *flow, unsigned free_slots, uint64_t now, gb_list *
         return;
     }
     b.budget = whole;
-    if (!take_flow(&b, flow))
-        return;
+    bool has_room = take_flow(&b, flow);
     gb_list_each (other, &key.device->flows, gbd_flow, device_link)
-        if (other->kernel == key.kernel && other->priority == key.priority &&
+        if (has_room && other->kernel == key.kernel && other->priority == key.priority &&
             gbd_kernel_paused_until(key.kernel, other->client->principal) <= now)
             take_flow(&b, other);
+    halve_invalid_groups(&b);
 }

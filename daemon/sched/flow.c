@@ -35,9 +35,8 @@ bool gbd_flow_add(gbd_job *job)
     return true;
 }
 
-void gbd_flow_remove(gbd_job *job)
+bool gbd_flow_remove(gbd_flow *flow, gbd_job *job)
 {
-    gbd_flow *flow = job->flow;
     gbd_station *station = gbd_station_of(job->kernel, job->device);
     station->queued_jobs--;
     station->queued_slices -= gbd_job_slices(job);
@@ -45,11 +44,12 @@ void gbd_flow_remove(gbd_job *job)
     job->device->queued--;
     job->flow = NULL;
     gb_list_remove(&job->link);
-    if (gb_list_empty(&flow->jobs)) {
-        gb_list_remove(&flow->device_link);
-        gb_list_remove(&flow->client_link);
-        free(flow);
-    }
+    if (!gb_list_empty(&flow->jobs))
+        return false;
+    gb_list_remove(&flow->device_link);
+    gb_list_remove(&flow->client_link);
+    free(flow);
+    return true;
 }
 
 static uint64_t ready_at(const gbd_flow *flow)
@@ -88,9 +88,11 @@ gbd_flow *gbd_flow_choose(const gbd_device *device, uint64_t now, uint64_t *wake
 
 void gbd_flows_evict(gbd_device *device, gb_list *jobs)
 {
-    for (gbd_flow *flow; (flow = gb_list_first(&device->flows, gbd_flow, device_link));) {
-        gbd_job *job = gbd_flow_head(flow);
-        gbd_flow_remove(job);
-        gb_list_append(jobs, &job->link);
+    gb_list_each (flow, &device->flows, gbd_flow, device_link) {
+        for (bool last = false; !last;) {
+            gbd_job *job = gbd_flow_head(flow);
+            last = gbd_flow_remove(flow, job);
+            gb_list_append(jobs, &job->link);
+        }
     }
 }

@@ -16,8 +16,8 @@ typedef struct gbd_flow {
 /* Queues a placed job; one that has run before goes to the front. False when out of memory. */
 bool gbd_flow_add(gbd_job *job);
 
-/* Frees the flow if the job was its last. */
-void gbd_flow_remove(gbd_job *job);
+/* If the job was the flow's last, frees the flow and returns true. */
+bool gbd_flow_remove(gbd_flow *flow, gbd_job *job);
 
 static inline gbd_job *gbd_flow_head(const gbd_flow *flow)
 {

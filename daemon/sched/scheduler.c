@@ -275,7 +275,7 @@ void gbd_abandon(gbd_job *job, const gb_error *why)
         gbd_member_review(job->dispatch->member);
     } else if (job->flow) {
         gbd_schedule(job->device); /* it may have been holding others back */
-        gbd_flow_remove(job);
+        gbd_flow_remove(job->flow, job);
     } else {
         gb_list_remove(&job->link);
     }

@@ -220,3 +220,17 @@ Test(actors, new_sizes_cause_no_compile_in_a_serving_worker)
     expect_text(shell("%s", text(run_all, "1 7 24 100 640 70000")).out, "141544\n");
     expect_text(shell("%s", count_compiled).out, before);
 }
+
+Test(actors, a_launch_that_would_break_a_requirement_is_cut_down)
+{
+    daemon_start(CPU_ONLY);
+    add("k", NATIVE, "batch=n max_delay=20ms require=n<=3");
+    float xs[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9};
+    gb_result *result = run_each("k", xs, GB_COUNT(xs), NULL);
+    for (size_t i = 0; i < GB_COUNT(xs); i++) {
+        expect_number(first_output(result, i), 2 * i + 1);
+        expect(gb_result_outcome(result, i)->batch_size == 2 ||
+               gb_result_outcome(result, i)->batch_size == 3);
+    }
+    gb_result_free(result);
+}
