@@ -20,6 +20,7 @@ typedef enum gb_control_kind {
     GB_ORDER_UNMAP,    /* a block's id */
     GB_ORDER_DEFINE,   /* gb_order_define, then a packed Kernel */
     GB_ORDER_FORGET,   /* a kernel's id */
+    GB_ORDER_EVICT,    /* the id of a resident array */
     GB_ORDER_DISPATCH, /* gb_order_dispatch, then its temporaries' sizes, steps and operands */
     GB_REPORT_HELLO,   /* gb_report_hello, then its gb_device_facts, then a message */
     GB_REPORT_STARTED, /* a dispatch's ticket: its kernel is loaded */
@@ -51,6 +52,7 @@ typedef enum gb_space {
     GB_SPACE_BLOCK,     /* host memory */
     GB_SPACE_WORK,      /* host memory, from where the dispatch's own part of its block starts */
     GB_SPACE_TEMPORARY, /* device memory that lasts for the dispatch; the id is its index */
+    GB_SPACE_RESIDENT,  /* device memory that stays; made on first use, with `bits` as its size */
 } gb_space;
 
 typedef struct gb_operand {

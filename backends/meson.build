@@ -3,6 +3,7 @@ worker_sources = files(
   'worker/main.c',
   'worker/mapping.c',
   'worker/report.c',
+  'worker/resident.c',
   'worker/runner.c',
 )
 

@@ -109,6 +109,17 @@ bool gb_arena_push_string(gb_arena *arena, char ***items, size_t *count, const c
     return true;
 }
 
+void gb_arena_absorb(gb_arena *to, gb_arena *from)
+{
+    struct gb_arena_block **end = &from->blocks;
+    while (*end)
+        end = &(*end)->next;
+    *end = to->blocks;
+    to->blocks = from->blocks;
+    to->taken += from->taken;
+    *from = (gb_arena){0};
+}
+
 void gb_arena_free(gb_arena *arena)
 {
     while (arena->blocks) {

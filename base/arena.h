@@ -24,5 +24,8 @@ void *gb_arena_grow(gb_arena *arena, void *items, size_t count, size_t size);
 /* Appends a copy of `text` to such an array of strings. */
 bool gb_arena_push_string(gb_arena *arena, char ***items, size_t *count, const char *text);
 
+/* Makes all of `from` part of `to`, and leaves it empty. */
+void gb_arena_absorb(gb_arena *to, gb_arena *from);
+
 /* Leaves the arena empty and usable. */
 void gb_arena_free(gb_arena *arena);

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -138,6 +139,16 @@ gb_status gb_file_remove(const char *path, gb_error *err)
     if (unlink(path) == 0 ? !sync_folder_of(path) : errno != ENOENT)
         return gb_file_fail(err, "remove", path);
     return GB_OK;
+}
+
+int gb_memfd_new(uint64_t size)
+{
+    int fd = memfd_create("gpubridge", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (fd < 0 || (ftruncate(fd, (off_t)size) == 0 &&
+                   fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0))
+        return fd;
+    close(fd);
+    return -1;
 }
 
 gb_status gb_folder_make(const char *path, mode_t mode, gb_error *err)

@@ -38,6 +38,9 @@ gb_status gb_file_replace(const char *path, const gb_bytes *parts, size_t count,
 /* Durably removes a file, if it is there. */
 gb_status gb_file_remove(const char *path, gb_error *err);
 
+/* Shared memory that holds zeros and is sealed at its size, or -1 with `errno` set. */
+int gb_memfd_new(uint64_t size);
+
 /* Makes a folder and those above it. */
 gb_status gb_folder_make(const char *path, mode_t mode, gb_error *err);
 

@@ -141,3 +141,17 @@ bool gb_suggestion_append(const gb_suggestion *suggestion, gb_error *err)
         gb_error_append(err, "; did you mean '%s'?", suggestion->best);
     return suggestion->best != NULL;
 }
+
+gb_status gb_check_id(const char *what, const char *id, gb_error *err)
+{
+    size_t length = 0;
+    while (gb_is_name_start(id[length]) || gb_is_digit(id[length]) ||
+           (length && (id[length] == '-' || id[length] == '.')))
+        length++;
+    if (!length || id[length] || length > GB_LONGEST_ID)
+        return gb_fail(err, GB_INVALID_ARGUMENT,
+                       "'%.80s' is not a valid %s: use up to %d letters, digits and '-_.', and "
+                       "start with a letter or digit",
+                       id, what, GB_LONGEST_ID);
+    return GB_OK;
+}

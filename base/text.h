@@ -46,6 +46,13 @@ void gb_text_copy(char *to, size_t size, const char *from);
 /* Replaces each byte that is not part of valid UTF-8 with '?'. */
 void gb_text_make_utf8(char *text);
 
+enum {
+    GB_LONGEST_ID = 63
+};
+
+/* Accepts letters, digits and "-_.", so that an id can be a file's name. */
+gb_status gb_check_id(const char *what, const char *id, gb_error *err);
+
 /* Finds the known name that a mistyped one most likely means: offer each, then append. */
 typedef struct gb_suggestion {
     const char *typed;

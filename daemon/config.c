@@ -39,6 +39,7 @@ typedef struct setting {
 static const setting SETTINGS[] = {
     {"daemon", "listen", LIST, AT(listen), NULL, 0, 0},
     {"daemon", "kernel_dir", PATHS, AT(kernel_dirs), NULL, 0, 0},
+    {"daemon", "publish", PATHS, AT(published), NULL, 0, 0},
     {"daemon", "backend", LIST, AT(backends), NULL, 0, 0},
     {"daemon", "state_dir", PATH, AT(state_dir), NULL, 0, 0},
     {"daemon", "cache_dir", PATH, AT(cache_dir), NULL, 0, 0},
@@ -48,7 +49,7 @@ static const setting SETTINGS[] = {
     {"access", "admin_group", GROUP, AT(admin_group), NULL, 0, 0},
     {"access", "socket_mode", MODE, AT(socket_mode), "0660", 0, 0777},
 
-    {"limits", "message", SIZE, AT(limits.message), "64MiB", 4 * GB_KIB, GB_GIB},
+    {"limits", "message", SIZE, AT(limits.message), "64MiB", GB_SMALLEST_MESSAGE_LIMIT, GB_GIB},
     {"limits", "unread_replies", SIZE, AT(limits.unread_replies), "64MiB", 64 * GB_KIB, 0},
     {"limits", "stall", DURATION, AT(limits.stall), "30s", GB_MS, 0},
     {"limits", "kernels", COUNT, AT(limits.kernels), "1024", 1, 0},
@@ -59,6 +60,7 @@ static const setting SETTINGS[] = {
     {"limits", "principal_connections", COUNT, AT(limits.principal_connections), "1536", 1, 0},
     {"limits", "principal_jobs", COUNT, AT(limits.principal.jobs), "131072", 1, 0},
     {"limits", "principal_memory", MEMORY, AT(limits.principal.bytes), "50%", 1, 0},
+    {"limits", "principal_buffers", COUNT, AT(limits.buffers), "8192", 1, 0},
     {"limits", "connection_requests", COUNT, AT(limits.requests), "4096", 1, 0},
     {"limits", "connection_jobs", COUNT, AT(limits.connection.jobs), "16384", 1, 0},
     {"limits", "connection_memory", MEMORY, AT(limits.connection.bytes), "40%", 1, 0},

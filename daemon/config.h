@@ -15,7 +15,7 @@ typedef struct gbd_usage {
 typedef struct gbd_config {
     gb_arena arena;
 
-    gb_names listen, kernel_dirs, backends;
+    gb_names listen, kernel_dirs, backends, published;
     const char *state_dir, *cache_dir;
     gbd_level log_level;
     uint64_t drain_timeout;
@@ -29,7 +29,7 @@ typedef struct gbd_config {
     uint64_t socket_mode;
 
     struct {
-        uint64_t message, unread_replies, stall, requests, kernels, cache;
+        uint64_t message, unread_replies, stall, requests, kernels, cache, buffers;
         uint64_t connections, principal_connections;
         gbd_usage total, principal, connection, mailbox;
     } limits;

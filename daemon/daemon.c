@@ -12,6 +12,7 @@
 #include "daemon/pool/install.h"
 #include "daemon/rpc/call.h"
 #include "daemon/sched/crew.h"
+#include "daemon/service/published.h"
 
 #define STOP_POLL (5 * GB_MS)
 #define LAST_WORDS_TIMEOUT (500 * GB_MS)
@@ -38,6 +39,7 @@ static struct {
         bool running, again;
         gbd_config *config;
         gbd_reading folders;
+        gbd_publications files;
         gb_error error;
     } reload;
 } self;
@@ -60,11 +62,22 @@ static void adopt(gbd_config *config)
     gbd_log_set_level(config->log_level);
 }
 
+static gb_status read_published(bool install, gb_error *err)
+{
+    gbd_publications files = {0};
+    gb_status status = gbd_publications_read(&gbd_settings->published, &files, err);
+    if (status == GB_OK && install)
+        gbd_publications_install(&files);
+    gbd_publications_free(&files);
+    return status;
+}
+
 gb_status gbd_daemon_check(const gbd_config_source *source, gb_error *err)
 {
     gbd_config *config;
     GB_TRY(load_config(source, &config, err));
     adopt(config);
+    GB_TRY(read_published(false, err));
     gbd_reading folders = {0};
     gbd_read_folders(&config->kernel_dirs, &folders);
     size_t failures = folders.failures;
@@ -86,8 +99,15 @@ static bool same_names(const gb_names *a, const gb_names *b)
 static void read_again(gbd_chore *chore)
 {
     struct reload *reload = GB_OWNER(chore, struct reload, chore);
-    if (load_config(self.source, &reload->config, &reload->error) == GB_OK)
+    if (load_config(self.source, &reload->config, &reload->error) != GB_OK)
+        return;
+    if (gbd_publications_read(&reload->config->published, &reload->files, &reload->error) ==
+        GB_OK) {
         gbd_read_folders(&reload->config->kernel_dirs, &reload->folders);
+        return;
+    }
+    gbd_config_free(reload->config);
+    reload->config = NULL;
 }
 
 static void start_reload(void);
@@ -111,9 +131,11 @@ static void apply_reload(gbd_chore *chore)
                     "listen, backend, state_dir and cache_dir change only at a restart");
         adopt(config);
         gbd_change_folders(&reload->folders);
+        gbd_publications_install(&reload->files);
         gbd_discovery_rescan();
         gbd_log(GBD_INFO, "reloaded the configuration");
     }
+    gbd_publications_free(&reload->files);
     if (reload->again)
         start_reload();
 }
@@ -236,6 +258,7 @@ gb_status gbd_daemon_run(const gbd_config_source *source, gb_error *err)
     prepare_process();
     gbd_blocks_on_destroy(gbd_workers_forget_block);
     fill_catalog();
+    GB_TRY(read_published(true, err));
     GB_TRY(gbd_discovery_start(&config->backends, &DISCOVERY_EVENTS, err));
     gbd_loop_run();
     return gb_error_copy(err, &self.outcome);

@@ -44,7 +44,7 @@ static gb_status check_kind(const gb_param *param, const gb_given *given, gb_err
         problem = "takes one number, not an array";
     else if (gb_param_is_input(param) && given->kind != GB_GIVEN_DATA)
         problem = given->kind == GB_GIVEN_NUMBER ? "takes an array, not a number" : "has no data";
-    else if (param->use == GB_USE_OUT && given->kind != GB_GIVEN_ROOM)
+    else if (param->use == GB_USE_OUT && given->kind < GB_GIVEN_ROOM)
         problem = "is an output and takes no data";
     if (problem)
         return gb_fail(err, GB_INVALID_ARGUMENT, "%s %s (%s)", param->name, problem,
@@ -54,6 +54,8 @@ static gb_status check_kind(const gb_param *param, const gb_given *given, gb_err
 
 static gb_status check_array(const gb_param *param, const gb_given *given, gb_error *err)
 {
+    if (given->kind == GB_GIVEN_ANY_ROOM && !given->type)
+        return GB_OK;
     if (given->type != param->type)
         return gb_fail(err, GB_INVALID_ARGUMENT, "%s has type %s, but the kernel takes %s",
                        param->name, gb_type_name(given->type), gb_type_name(param->type));
@@ -74,19 +76,23 @@ static gb_status check_array(const gb_param *param, const gb_given *given, gb_er
     return GB_OK;
 }
 
-static gb_status match(binder *b, const gb_given *given)
+gb_status gb_match(const gb_descriptor *d, const gb_given *given, size_t count,
+                   const gb_given **matched, gb_error *err)
 {
-    for (unsigned i = 0; i < b->d->param_count; i++) {
-        const gb_param *param = &b->d->params[i];
-        if (strcmp(param->name, given->name) != 0)
-            continue;
-        if (b->matched[i])
-            return gb_fail(b->err, GB_INVALID_ARGUMENT, "%s is given twice", param->name);
-        b->matched[i] = given;
-        GB_TRY(check_kind(param, given, b->err));
-        return param->use == GB_USE_SCALAR ? GB_OK : check_array(param, given, b->err);
+    for (unsigned i = 0; i < d->param_count; i++)
+        matched[i] = NULL;
+    for (; count; count--, given++) {
+        const gb_param *param = gb_descriptor_param(d, given->name);
+        if (!param)
+            return no_such_argument(d, given->name, err);
+        if (matched[param - d->params])
+            return gb_fail(err, GB_INVALID_ARGUMENT, "%s is given twice", param->name);
+        matched[param - d->params] = given;
+        GB_TRY(check_kind(param, given, err));
+        if (param->use != GB_USE_SCALAR)
+            GB_TRY(check_array(param, given, err));
     }
-    return no_such_argument(b->d, given->name, b->err);
+    return GB_OK;
 }
 
 static gb_status missing(const gb_param *param, gb_error *err)
@@ -284,7 +290,8 @@ static gb_status size_array(binder *b, unsigned index)
     }
     if (elements > LARGEST_ARRAY / gb_type_size(param->type))
         return gb_fail(b->err, GB_INVALID_ARGUMENT, "%s would be larger than 64 TiB", param->name);
-    if (given && gb_shape_elements(given->shape, given->rank) != elements)
+    if (given && given->kind != GB_GIVEN_ANY_ROOM &&
+        gb_shape_elements(given->shape, given->rank) != elements)
         return gb_fail(b->err, GB_INVALID_ARGUMENT,
                        "%s has room for %" PRIu64 " elements, but the kernel writes %" PRIu64,
                        param->name, gb_shape_elements(given->shape, given->rank), elements);
@@ -341,10 +348,7 @@ gb_status gb_bind(const gb_descriptor *d, const gb_given *given, size_t count,
     binder b;
     start(&b, d, binding, err);
     b.matched = matched;
-    for (unsigned i = 0; i < d->param_count; i++)
-        matched[i] = NULL;
-    for (size_t i = 0; i < count; i++)
-        GB_TRY(match(&b, &given[i]));
+    GB_TRY(gb_match(d, given, count, matched, err));
     GB_TRY(take_given(&b));
     GB_TRY(propagate(&b));
     GB_TRY(apply_defaults(&b));

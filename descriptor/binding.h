@@ -10,7 +10,8 @@ typedef struct gb_given {
     enum {
         GB_GIVEN_NUMBER,
         GB_GIVEN_DATA,
-        GB_GIVEN_ROOM, /* what the caller expects of an `out` array */
+        GB_GIVEN_ROOM,     /* what the caller expects of an `out` array */
+        GB_GIVEN_ANY_ROOM, /* the same, with only the type to check */
     } kind;
     gb_number number;
     gb_type type;
@@ -38,7 +39,11 @@ typedef struct gb_geometry {
     uint64_t group[3]; /* zeros leave the choice to the backend */
 } gb_geometry;
 
-/* Sets `matched[i]` to the argument for parameter i, or to NULL where none was given. */
+/* Checks each argument by itself, and sets `matched[i]` to the one for parameter i, or to NULL. */
+gb_status gb_match(const gb_descriptor *descriptor, const gb_given *given, size_t count,
+                   const gb_given **matched, gb_error *err);
+
+/* The same, and then checks them together. */
 gb_status gb_bind(const gb_descriptor *descriptor, const gb_given *given, size_t count,
                   const gb_given **matched, gb_binding *binding, gb_error *err);
 

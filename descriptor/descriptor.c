@@ -7,7 +7,6 @@ _Static_assert((int)PB__IMPLEMENTATION__TARGET__OPENCL_CPU == (int)GB_TARGET_OPE
                "targets are cast");
 
 enum {
-    LONGEST_ID = 63,
     MOST_REQUIREMENTS = 64,
 };
 
@@ -19,18 +18,12 @@ const char *gb_target_name(gb_target target)
     return NAMES[target];
 }
 
-gb_status gb_check_id(const char *what, const char *id, gb_error *err)
+const gb_param *gb_descriptor_param(const gb_descriptor *d, const char *name)
 {
-    size_t length = 0;
-    while (gb_is_name_start(id[length]) || gb_is_digit(id[length]) ||
-           (length && (id[length] == '-' || id[length] == '.')))
-        length++;
-    if (!length || id[length] || length > LONGEST_ID)
-        return gb_fail(err, GB_INVALID_ARGUMENT,
-                       "'%.80s' is not a valid %s: use up to %d letters, digits and '-_.', and "
-                       "start with a letter or digit",
-                       id, what, LONGEST_ID);
-    return GB_OK;
+    for (const gb_param *param = d->params; param < d->params + d->param_count; param++)
+        if (strcmp(param->name, name) == 0)
+            return param;
+    return NULL;
 }
 
 gb_status gb_extent_parse(gb_scope *scope, const char *text, gb_extent *extent, gb_error *err)

@@ -54,8 +54,8 @@ typedef struct gb_descriptor {
 gb_status gb_descriptor_parse(const Pb__Kernel *kernel, gb_arena *arena, gb_descriptor *descriptor,
                               gb_error *err);
 
-/* Accepts letters, digits and "-_.", so that an id can be a file's name. */
-gb_status gb_check_id(const char *what, const char *id, gb_error *err);
+/* NULL if it has no such parameter. */
+const gb_param *gb_descriptor_param(const gb_descriptor *descriptor, const char *name);
 
 /* Parses a whole text of one to three sizes. */
 gb_status gb_extent_parse(gb_scope *scope, const char *text, gb_extent *extent, gb_error *err);

@@ -71,10 +71,15 @@ static gb_status parse_array(gb_scope *scope, const char *at, gb_param *param, g
     if (!accept(&at, "]"))
         return gb_fail(err, GB_INVALID_ARGUMENT, "expected ']' after the shape");
     if (accept(&at, "=")) {
+        if (param->use == GB_USE_IN && accept(&at, "buffer:") && *at) {
+            param->default_buffer = at;
+            return gb_check_id("buffer name", at, err);
+        }
         param->uninit = accept(&at, "uninit");
         if (!param->uninit || (param->use != GB_USE_OUT && param->use != GB_USE_SCRATCH))
-            return gb_fail(err, GB_INVALID_ARGUMENT,
-                           "only an out or scratch array takes a default, which is 'uninit'");
+            return gb_fail(
+                err, GB_INVALID_ARGUMENT,
+                "only an out or scratch array can be 'uninit', and only an in array 'buffer:NAME'");
     }
     return gb_expr_expect_end(at, err);
 }

@@ -32,7 +32,8 @@ typedef struct gb_param {
     unsigned rank;
     gb_expr shape[GB_MAX_RANK];
     bool uninit;
-    bool batched; /* the kernel's batch dimension leads it */
+    const char *default_buffer; /* the name of one, for an `in` array; or NULL */
+    bool batched;               /* the kernel's batch dimension leads it */
 } gb_param;
 
 /* Leaves `variable` and `batched` for the descriptor, which sees every parameter. */

@@ -13,6 +13,7 @@ wire_dep = declare_dependency(
 proto_sources = files(
   'address.c',
   'frame.c',
+  'npy.c',
   'pump.c',
   'stream.c',
   'types.c',

@@ -86,14 +86,17 @@ gb_status gb_error_from_wire(const Pb__Error *wire, gb_error *err)
     return code;
 }
 
-Pb__Error gb_error_to_wire(const gb_error *err, const char *log)
+Pb__Error *gb_error_to_wire(gb_arena *arena, const gb_error *err, const char *log)
 {
-    Pb__Error wire;
-    pb__error__init(&wire);
-    wire.code = (Pb__Code)err->code;
-    wire.message = gb_unconst(err->message);
-    wire.retryable = err->retryable;
-    if (log)
-        wire.log = gb_unconst(log);
+    static char nothing[] = "";
+    static char no_memory[] = "out of memory";
+    static Pb__Error last_resort = {PROTOBUF_C_MESSAGE_INIT(&pb__error__descriptor),
+                                    PB__CODE__RESOURCE_EXHAUSTED, no_memory, false, nothing};
+    Pb__Error *wire = gb_wire_new(arena, &pb__error__descriptor);
+    if (!wire || !(wire->message = gb_arena_strdup(arena, err->message)) ||
+        (log && !(wire->log = gb_arena_strdup(arena, log))))
+        return &last_resort;
+    wire->code = (Pb__Code)err->code;
+    wire->retryable = err->retryable;
     return wire;
 }

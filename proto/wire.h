@@ -5,6 +5,9 @@
 #include "base/error.h"
 #include "gpubridge.pb-c.h"
 
+/* Every daemon takes a message of this size. */
+#define GB_SMALLEST_MESSAGE_LIMIT (4 * GB_KIB)
+
 /* A message with nothing set, or NULL when out of memory. */
 void *gb_wire_new(gb_arena *arena, const ProtobufCMessageDescriptor *type);
 
@@ -21,5 +24,5 @@ void *gb_wire_pack(gb_arena *arena, const ProtobufCMessage *message, size_t *siz
 /* Accepts NULL, which stands for success. */
 gb_status gb_error_from_wire(const Pb__Error *wire, gb_error *err);
 
-/* The result points into `err` and `log`, which may be NULL. */
-Pb__Error gb_error_to_wire(const gb_error *err, const char *log);
+/* A copy in the arena; `log` may be NULL. If memory runs out, it is an error that says so. */
+Pb__Error *gb_error_to_wire(gb_arena *arena, const gb_error *err, const char *log);

@@ -13,6 +13,7 @@
 
 #include "backends/worker/mapping.h"
 #include "backends/worker/report.h"
+#include "backends/worker/resident.h"
 #include "backends/worker/runner.h"
 #include "proto/stream.h"
 
@@ -47,7 +48,7 @@ static void read_struct(gb_bytes *body, void *to, size_t size)
         gb_worker_give_up("an order is cut short");
 }
 
-static void obey(gb_control_kind kind, gb_bytes body)
+static void obey(gb_control_kind kind, gb_bytes body, gb_slot *slot)
 {
     if (kind == GB_ORDER_MAP) {
         gb_order_map order;
@@ -57,11 +58,13 @@ static void obey(gb_control_kind kind, gb_bytes body)
         gb_order_define order;
         read_struct(&body, &order, sizeof order);
         gb_kernels_define(&order, body);
-    } else if (kind == GB_ORDER_UNMAP || kind == GB_ORDER_FORGET) {
+    } else if (kind == GB_ORDER_UNMAP || kind == GB_ORDER_FORGET || kind == GB_ORDER_EVICT) {
         uint64_t id;
         read_struct(&body, &id, sizeof id);
         if (kind == GB_ORDER_UNMAP)
             gb_mapping_remove(id);
+        else if (kind == GB_ORDER_EVICT)
+            gb_resident_evict(worker.backend, slot, id);
         else
             gb_kernels_forget(&worker, id);
     } else {
@@ -76,7 +79,7 @@ static _Noreturn void serve_slot(gb_runner *runner)
         gb_control_kind kind;
         pthread_mutex_lock(&reading);
         while ((kind = next_order(&body)) != GB_ORDER_DISPATCH)
-            obey(kind, body);
+            obey(kind, body, runner->slot);
         gb_runner_take(runner, body);
         pthread_mutex_unlock(&reading);
         gb_runner_run(runner);

@@ -2,6 +2,7 @@
 
 #include "backends/worker/mapping.h"
 #include "backends/worker/report.h"
+#include "backends/worker/resident.h"
 
 static void take_part(gb_vec *part, gb_bytes *rest, size_t size)
 {
@@ -45,10 +46,10 @@ void gb_runner_take(gb_runner *runner, gb_bytes bytes)
         args[i] = resolve(order, &operands[i]);
 }
 
-static gb_status allocate_temporaries(gb_runner *runner, gb_error *err)
+static gb_status find_device_memory(gb_runner *runner, gb_error *err)
 {
     size_t count = runner->order.temporary_count;
-    if (!count)
+    if (runner->worker->facts.unified)
         return GB_OK;
     gb_memory **memories = gb_vec_extend(&runner->temporaries, count * sizeof(void *));
     if (!memories)
@@ -61,10 +62,12 @@ static gb_status allocate_temporaries(gb_runner *runner, gb_error *err)
     const gb_operand *operands = runner->operands.data;
     gb_launch_arg *args = runner->args.data;
     for (size_t i = 0; i < runner->order.operand_count; i++) {
-        if (operands[i].space == GB_SPACE_TEMPORARY) {
+        args[i].range.offset = operands[i].offset;
+        if (operands[i].space == GB_SPACE_TEMPORARY)
             args[i].range.memory = memories[operands[i].id];
-            args[i].range.offset = operands[i].offset;
-        }
+        if (operands[i].space == GB_SPACE_RESIDENT)
+            GB_TRY(gb_resident_get(runner->worker->backend, runner->slot, &operands[i],
+                                   &args[i].range.memory, err));
     }
     return GB_OK;
 }
@@ -129,7 +132,7 @@ static gb_status run(gb_runner *runner, gb_report_done *done, gb_error *err)
         gb_report_started(runner->order.ticket);
     }
     uint64_t start = gb_now();
-    gb_status status = allocate_temporaries(runner, err);
+    gb_status status = find_device_memory(runner, err);
     if (status == GB_OK)
         status = enqueue_steps(runner, done, err);
 

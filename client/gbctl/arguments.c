@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "client/gbctl/input.h"
 
 gb_status gbc_split_pair(gb_arena *arena, const char *pair, const char **name, const char **value,
@@ -27,8 +28,16 @@ static gb_status read_value(const gb_parameter *parameter, const char *name, con
                             gb_arg *arg, gbc_array *array, gb_error *err)
 {
     if (parameter && (strcmp(parameter->use, "in") == 0 || strcmp(parameter->use, "inout") == 0)) {
+        const char *buffer = gb_text_after(value, "buffer:");
+        *arg = gb_named(name, buffer);
+        if (buffer)
+            return GB_OK;
         GB_TRY(gbc_input_read(value, parameter, array, err));
         *arg = gb_in(name, array->type, array->data, array->rank, array->shape);
+        return GB_OK;
+    }
+    if (parameter && strcmp(parameter->use, "out") == 0 && gb_text_after(value, "buffer:")) {
+        *arg = gb_named(name, gb_text_after(value, "buffer:"));
         return GB_OK;
     }
     /* A name that takes no value goes as a number too, and the daemon says what is wrong. */

@@ -40,6 +40,12 @@ gb_status gbc_array_settle_rows(gbc_array *array, gb_error *err)
     return GB_OK;
 }
 
+void gbc_array_done_with(const gbc_array *array, uint64_t size)
+{
+    if (array->mapped.size && !array->owned.data)
+        madvise(gb_unconst(array->mapped.data), GB_MIN(size, array->mapped.size), MADV_DONTNEED);
+}
+
 void gbc_array_free(gbc_array *array)
 {
     gb_vec_free(&array->row_lengths);

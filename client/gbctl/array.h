@@ -1,8 +1,6 @@
 /* Arrays as gbctl reads and writes them. */
 #pragma once
 
-#include <stdio.h>
-
 #include "base/bytes.h"
 #include "base/vec.h"
 #include "proto/types.h"
@@ -33,6 +31,9 @@ gb_status gbc_array_push(gbc_array *array, gb_number number, gb_error *err);
 /* Ends the building of rows: gives the array two dimensions, unless it is ragged. */
 gb_status gbc_array_settle_rows(gbc_array *array, gb_error *err);
 
+/* Lets go of the pages of a mapped file that hold its first `size` bytes of data. */
+void gbc_array_done_with(const gbc_array *array, uint64_t size);
+
 void gbc_array_free(gbc_array *array);
 
 /* Each reads content into an array that has only its `type` set, converting to that type. `name` is
@@ -40,9 +41,3 @@ void gbc_array_free(gbc_array *array);
 typedef gb_status gbc_reader(const char *name, gb_bytes content, gbc_array *array, gb_error *err);
 
 gbc_reader gbc_read_table, gbc_read_npy, gbc_read_json;
-
-/* Whether content starts as a .npy file does. */
-bool gbc_is_npy(gb_bytes content);
-
-/* Writes all of a .npy file that comes before the elements. */
-gb_status gbc_write_npy_header(FILE *out, const gbc_array *array, gb_error *err);

@@ -22,6 +22,10 @@ typedef struct gbc_cli {
     gb_placement *placement;
     int32_t priority;
     bool dry_run;
+    int32_t batch_size, concurrency; /* 0 where not given */
+
+    const char *type;
+    bool publish;
 
     gb_client *client;
 } gbc_cli;
@@ -30,6 +34,7 @@ typedef gbc_exit gbc_command(gbc_cli *cli);
 
 gbc_command gbc_status, gbc_devices, gbc_run;
 gbc_command gbc_kernel_list, gbc_kernel_show, gbc_kernel_add, gbc_kernel_warm, gbc_kernel_remove;
+gbc_command gbc_buffer_put, gbc_buffer_get, gbc_buffer_list, gbc_buffer_remove;
 
 /* Each of these reports its own failure. */
 gbc_exit gbc_connect(gbc_cli *cli);

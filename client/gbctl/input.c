@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "proto/npy.h"
 
 /* Copies the next comma-separated word. False at the end. */
 static bool next_word(const char **list, char *word, size_t size)
@@ -78,7 +79,7 @@ static gbc_reader *reader_for(const char *path, gb_bytes content)
     const char *extension = dot ? dot : "";
     if (strcasecmp(extension, ".bin") == 0)
         return read_raw;
-    if (strcasecmp(extension, ".npy") == 0 || gbc_is_npy(content))
+    if (strcasecmp(extension, ".npy") == 0 || gb_is_npy(content))
         return gbc_read_npy;
     bool bracketed = !dot && content.size && *(const char *)content.data == '[';
     return bracketed || strcasecmp(extension, ".json") == 0 ? gbc_read_json : gbc_read_table;
@@ -110,6 +111,8 @@ static gb_status read_file(const char *path, gbc_array *array, gbc_reader **read
         close(fd);
     gb_bytes content = array->mapped.size ? array->mapped : (gb_bytes){piped.data, piped.size};
     *reader = reader_for(path, content);
+    if (!array->type && *reader != gbc_read_npy)
+        array->type = GB_F32;
     if (status == GB_OK)
         status = (*reader)(name, content, array, err);
     if (array->owned.data)

@@ -15,7 +15,7 @@ typedef struct command {
 
 static const command COMMANDS[] = {
     {"run", "ID NAME=VALUE...", 1, SIZE_MAX, GBC_RUNNING, gbc_run,
-     "Run a kernel; a VALUE is 2.5, 1,2,3, @FILE, @- or random:DIM,...",
+     "Run a kernel; a VALUE is 2.5, 1,2,3, @FILE, @-, buffer:NAME or random:DIM,...",
      "vector-sum x=@rows.csv -o sum=sums.npy"},
     {"status", "", 0, 0, 0, gbc_status, "Show how the daemon and its devices are doing", "--json"},
     {"devices", "", 0, 0, 0, gbc_devices, "List the devices and their capabilities", "--verbose"},
@@ -28,6 +28,13 @@ static const command COMMANDS[] = {
      "vector-sum"},
     {"kernel remove", "ID", 1, 1, 0, gbc_kernel_remove, "Remove a kernel that was added",
      "nearest"},
+    {"buffer put", "NAME FILE", 2, 2, GBC_PUTTING, gbc_buffer_put,
+     "Keep an array in the daemon, or replace one", "corpus points.npy --publish"},
+    {"buffer get", "NAME FILE", 2, 2, 0, gbc_buffer_get, "Write a buffer to a file",
+     "sums sums.npy"},
+    {"buffer list", "", 0, 0, 0, gbc_buffer_list, "List your buffers and the published ones",
+     "--json"},
+    {"buffer remove", "NAME", 1, 1, 0, gbc_buffer_remove, "Remove a buffer", "corpus"},
 };
 
 /* Lists the commands that start with `prefix`. */

@@ -13,6 +13,7 @@ typedef enum option_kind {
     LIST,
     DURATION,
     INTEGER,
+    POSITIVE,
     CRITERION, /* without a value, it turns the criterion off */
 } option_kind;
 
@@ -38,9 +39,13 @@ static const option OPTIONS[] = {
     {"--help", "-h", NULL, GBC_COMMON, FLAG, AT(help), "explain a command"},
 
     {"--output", "-o", "NAME=FILE", GBC_RUNNING, LIST, AT(outputs),
-     "write an output to .npy, .csv, .tsv, .txt, .json or .bin"},
+     "write an output to .npy, .csv, .tsv, .txt, .json, .bin or buffer:NAME"},
     {"--dry-run", NULL, NULL, GBC_RUNNING, FLAG, AT(dry_run),
      "validate, and show the device, time and memory that it would take"},
+    {"--batch-size", NULL, "N", GBC_RUNNING, POSITIVE, AT(batch_size),
+     "rows in one request; automatic by default"},
+    {"--concurrency", NULL, "N", GBC_RUNNING, POSITIVE, AT(concurrency),
+     "requests in flight; 1 by default"},
     {"--priority", NULL, "N", GBC_RUNNING, INTEGER, AT(priority),
      "higher runs first; 0 by default"},
     {"--device", NULL, "ID", GBC_RUNNING, CRITERION, 0, "device",
@@ -56,6 +61,11 @@ static const option OPTIONS[] = {
     {"--preset", NULL, "NAME", GBC_RUNNING, CRITERION, 0, "preset", "default, or jit"},
     {"--no-fallback", NULL, NULL, GBC_RUNNING, CRITERION, 0, "fallback",
      "fail rather than run outside the preference"},
+
+    {"--type", NULL, "TYPE", GBC_PUTTING, TEXT, AT(type),
+     "of the elements; by default a .npy file's own, else f32"},
+    {"--publish", NULL, NULL, GBC_PUTTING, FLAG, AT(publish),
+     "let everyone read it, and nobody write it"},
 };
 
 static gb_status push(gbc_cli *cli, gb_names *list, const char *word, gb_error *err)
@@ -81,9 +91,12 @@ static gb_status apply(gbc_cli *cli, const option *o, const char *value, gb_erro
     case DURATION:
         return gb_parse_duration(value, field, err);
     case INTEGER:
-        return gb_number_parse(value, &number) && gb_number_store(number, GB_I32, field)
-                   ? GB_OK
-                   : gb_fail(err, GB_INVALID_ARGUMENT, "'%s' is not an integer", value);
+    case POSITIVE:
+        if (!gb_number_parse(value, &number) || !gb_number_store(number, GB_I32, field))
+            return gb_fail(err, GB_INVALID_ARGUMENT, "'%s' is not an integer", value);
+        if (o->kind == POSITIVE && *(int32_t *)field < 1)
+            return gb_fail(err, GB_INVALID_ARGUMENT, "it must be at least 1");
+        return GB_OK;
     default:
         if (!cli->placement && !(cli->placement = gb_placement_new()))
             return gb_out_of_memory(err);

@@ -6,6 +6,7 @@
 typedef enum gbc_option_group {
     GBC_COMMON = 1,
     GBC_RUNNING = 2,
+    GBC_PUTTING = 4,
 } gbc_option_group;
 
 /* Applies the options, and leaves all other words in `cli->operands`. `*specific` is then the first

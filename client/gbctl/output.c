@@ -2,8 +2,8 @@
 
 #include <strings.h>
 
-#include "base/file.h"
 #include "client/gbctl/json.h"
+#include "proto/npy.h"
 
 static gb_number element_at(const gbc_array *array, uint64_t index)
 {
@@ -92,22 +92,32 @@ gb_status gbc_output_check(const char *path, gb_error *err)
     return format_of(path, &(format){0}, err);
 }
 
-static gb_status write_as(format how, FILE *out, const gbc_array *array, gb_error *err)
+bool gbc_output_is_binary(const char *path)
 {
-    if (how == NPY)
-        GB_TRY(gbc_write_npy_header(out, array, err));
-    if (how >= CSV) {
-        gbc_output_table(out, array, ",\t "[how - CSV]);
-    } else if (how == JSON) {
-        if (array->rank)
-            write_json_level(out, array, 0, &(uint64_t){0});
-        else
-            gbc_json_number(out, element_at(array, 0), array->type);
-        fputc('\n', out);
-    } else if (gbc_array_count(array)) {
-        fwrite(array->data, gb_type_size(array->type), gbc_array_count(array), out);
-    }
-    return GB_OK;
+    format how;
+    return format_of(path, &how, NULL) == GB_OK && how <= BIN;
+}
+
+static gb_status write_npy_header(FILE *out, const gbc_array *array, gb_error *err)
+{
+    if (gbc_array_is_ragged(array))
+        return gb_fail(err, GB_INVALID_ARGUMENT,
+                       ".npy cannot hold rows of different lengths; write .csv or .json");
+    gb_npy header = {array->type, array->rank};
+    memcpy(header.shape, array->shape, sizeof header.shape);
+    return gb_npy_write_header(out, &header, err);
+}
+
+gb_status gbc_output_open(gb_new_file *file, const char *path, const gbc_array *whole,
+                          gb_error *err)
+{
+    format how;
+    GB_TRY(format_of(path, &how, err));
+    GB_TRY(gb_new_file_open(file, path, 0666, err));
+    gb_status status = how == NPY ? write_npy_header(file->stream, whole, err) : GB_OK;
+    if (status != GB_OK)
+        gb_new_file_discard(file);
+    return status;
 }
 
 gb_status gbc_output_write(const char *path, const gbc_array *array, gb_error *err)
@@ -115,10 +125,17 @@ gb_status gbc_output_write(const char *path, const gbc_array *array, gb_error *e
     format how;
     gb_new_file file;
     GB_TRY(format_of(path, &how, err));
-    GB_TRY(gb_new_file_open(&file, path, 0666, err));
-    gb_status status = write_as(how, file.stream, array, err);
-    if (status == GB_OK)
-        return gb_new_file_commit(&file, false, err);
-    gb_new_file_discard(&file);
-    return status;
+    GB_TRY(gbc_output_open(&file, path, array, err));
+    if (how >= CSV) {
+        gbc_output_table(file.stream, array, ",\t "[how - CSV]);
+    } else if (how == JSON) {
+        if (array->rank)
+            write_json_level(file.stream, array, 0, &(uint64_t){0});
+        else
+            gbc_json_number(file.stream, element_at(array, 0), array->type);
+        fputc('\n', file.stream);
+    } else if (gbc_array_count(array)) {
+        fwrite(array->data, gb_type_size(array->type), gbc_array_count(array), file.stream);
+    }
+    return gb_new_file_commit(&file, false, err);
 }

@@ -7,11 +7,11 @@
 #include "client/gbctl/json.h"
 #include "client/gbctl/output.h"
 
-static const char *path_for(const gbc_report *report, const char *name)
+static const gbc_redirect *redirect_for(const gbc_report *report, const char *name)
 {
     for (size_t i = 0; i < report->redirect_count; i++)
         if (strcmp(report->redirects[i].name, name) == 0)
-            return report->redirects[i].path;
+            return &report->redirects[i];
     return NULL;
 }
 
@@ -20,6 +20,11 @@ static gbc_array view_of(const gb_output *output)
     gbc_array array = {.type = output->type, .rank = output->rank, .data = output->data};
     memcpy(array.shape, output->shape, sizeof array.shape);
     return array;
+}
+
+static bool is_in_a_buffer(const gb_output *output)
+{
+    return !output->data && output->count;
 }
 
 /* One output of all the jobs, as a row for each job. */
@@ -46,8 +51,9 @@ static gb_status deliver(const gbc_cli *cli, const gbc_report *report, gb_error 
     bool several = first->output_count > report->redirect_count + 1;
     gb_status status = GB_OK;
     for (size_t i = 0; status == GB_OK && i < first->output_count; i++) {
-        const char *path = path_for(report, first->outputs[i]->name);
-        if (!path && cli->json)
+        const gbc_redirect *redirect = redirect_for(report, first->outputs[i]->name);
+        const char *path = redirect ? redirect->path : NULL;
+        if (redirect ? redirect->delivered : cli->json || is_in_a_buffer(first->outputs[i]))
             continue;
         gbc_array array;
         status = gather(report, i, &array, err);
@@ -73,12 +79,13 @@ static void json_outputs(const gbc_report *report, const gb_outcome *outcome, bo
         for (size_t d = 0; d < output->rank; d++)
             printf("%s%" PRIu64, d ? "," : "", output->shape[d]);
         putchar(']');
-        const char *path = written ? path_for(report, output->name) : NULL;
+        const gbc_redirect *redirect = written ? redirect_for(report, output->name) : NULL;
         gbc_array array = view_of(output);
-        if (path) {
-            fputs(",\"file\":", stdout);
-            gbc_json_string(stdout, path);
-        } else if (!outcome->plan) {
+        if (redirect) {
+            const char *buffer = gb_text_after(redirect->path, "buffer:");
+            fputs(buffer ? ",\"buffer\":" : ",\"file\":", stdout);
+            gbc_json_string(stdout, buffer ? buffer : redirect->path);
+        } else if (!outcome->plan && !is_in_a_buffer(output)) {
             fputs(",\"data\":", stdout);
             gbc_output_flat_json(stdout, &array);
         }

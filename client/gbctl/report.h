@@ -6,6 +6,7 @@
 /* An output that goes to a file, and not to standard output. */
 typedef struct gbc_redirect {
     const char *name, *path;
+    bool delivered; /* by the time of the report: to a buffer, or piece by piece */
 } gbc_redirect;
 
 typedef struct gbc_report {

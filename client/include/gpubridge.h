@@ -109,6 +109,16 @@ typedef enum gb_arg_kind {
     GB_ARG_INOUT
 } gb_arg_kind;
 
+typedef struct gb_buffer gb_buffer;
+
+/* Where an array's elements are. */
+typedef enum gb_storage {
+    GB_BY_VALUE,
+    GB_IN_BUFFER,
+    GB_IN_NAMED_BUFFER,
+    GB_KEPT
+} gb_storage;
+
 /* Make these with the functions below. They point at the caller's name and data. */
 typedef struct gb_arg {
     const char *name;
@@ -118,11 +128,15 @@ typedef struct gb_arg {
     uint64_t shape[GB_MAX_RANK];
     union {
         const void *data;
+        gb_buffer *buffer;
+        const char *buffer_name;
         int64_t integer;  /* GB_I64 */
         uint64_t natural; /* GB_U64 */
         double real;      /* GB_F64 */
     } value;
-    uint64_t reserved[4];
+    uint64_t offset; /* into a buffer, in bytes */
+    gb_storage storage;
+    uint32_t reserved[5];
 } gb_arg;
 
 /* Scalars. The daemon converts each to the declared type, and refuses one that does not fit. */
@@ -146,6 +160,65 @@ GB_API gb_arg gb_out_f32(const char *name, float *data, uint64_t count);
 
 /* The same array as a matrix. */
 GB_API gb_arg gb_2d(gb_arg array, uint64_t rows, uint64_t columns);
+
+/* ---- Buffers ----
+ *
+ * Arrays that stay in the daemon. Jobs and transfers that touch one buffer, one of them writing,
+ * run in the order they were sent. A started job that fails leaves the buffers that it writes lost,
+ * and using one is DATA_LOSS until all of it is written anew. Free a buffer before its client, and
+ * after the calls that use it. Threads may share one. */
+
+/* A resident buffer holds zeros at first, and stays on the device that last used it. */
+GB_API gb_status gb_buffer_new(gb_client *client, uint64_t size, gb_buffer **buffer, gb_error *err);
+
+/* A shared buffer is memory at gb_buffer_data, which kernels use in place. Leave it alone while a
+ * job uses it. Without the lane, the library moves the parts that each job uses. */
+GB_API gb_status gb_buffer_new_shared(gb_client *client, uint64_t size, gb_buffer **buffer,
+                                      gb_error *err);
+
+/* One of this user's named buffers, or else a published one. */
+GB_API gb_status gb_buffer_open(gb_client *client, const char *name, gb_buffer **buffer,
+                                gb_error *err);
+GB_API void gb_buffer_free(gb_buffer *buffer);
+
+GB_API void *gb_buffer_data(gb_buffer *buffer); /* NULL unless it is shared */
+GB_API uint64_t gb_buffer_size(const gb_buffer *buffer);
+
+GB_API gb_status gb_buffer_write(gb_buffer *buffer, uint64_t offset, const void *data,
+                                 uint64_t size, gb_error *err);
+GB_API gb_status gb_buffer_read(gb_buffer *buffer, uint64_t offset, void *data, uint64_t size,
+                                gb_error *err);
+
+/* Waits until no worker uses it, which after a cancel or a deadline can be later than the reply. */
+GB_API gb_status gb_buffer_wait(gb_buffer *buffer, gb_error *err);
+
+/* What a named buffer's bytes are. */
+typedef struct gb_layout {
+    gb_type type; /* GB_TYPE_NONE for plain bytes */
+    size_t rank;
+    uint64_t shape[GB_MAX_RANK];
+} gb_layout;
+
+GB_API gb_layout gb_buffer_layout(const gb_buffer *buffer);
+
+/* Each makes it outlive the connection, and takes the name from any other buffer at one stroke. A
+ * name is this user's own. Publishing needs the admin role; everyone may then read the buffer and
+ * nobody write it. `layout` may be NULL. */
+GB_API gb_status gb_buffer_name(gb_buffer *buffer, const char *name, const gb_layout *layout,
+                                gb_error *err);
+GB_API gb_status gb_buffer_publish(gb_buffer *buffer, const char *name, const gb_layout *layout,
+                                   gb_error *err);
+GB_API gb_status gb_remove_buffer(gb_client *client, const char *name, gb_error *err);
+
+/* The same array, but in a buffer: gb_at(gb_in_f32("x", NULL, n), buffer, 0). */
+GB_API gb_arg gb_at(gb_arg array, gb_buffer *buffer, uint64_t offset);
+
+/* An array that is all of a named buffer, with that buffer's layout. */
+GB_API gb_arg gb_named(const char *name, const char *buffer_name);
+
+/* An output that stays in the daemon as a new named buffer. An `inout` array takes this beside a
+ * gb_in of the same name. */
+GB_API gb_arg gb_kept(const char *name, const char *buffer_name);
 
 /* ---- Placement ----
  *
@@ -177,7 +250,7 @@ typedef struct gb_output {
     size_t rank;
     uint64_t shape[GB_MAX_RANK];
     uint64_t count;
-    const void *data;
+    const void *data; /* NULL if it went to a buffer */
 } gb_output;
 
 typedef struct gb_verdict {
@@ -251,7 +324,8 @@ typedef struct gb_call gb_call;
 
 #define GB_FOREVER UINT64_MAX
 
-/* Copies the inputs and starts the request. Outputs must stay in place until gb_finish. */
+/* Copies the inputs and starts the request. Outputs must stay in place until gb_finish. Arrays that
+ * are too large for one message move in chunks, which this and gb_finish then wait for. */
 GB_API gb_status gb_submit(gb_client *client, const gb_job *jobs, size_t count,
                            const gb_run_options *options, gb_call **call, gb_error *err);
 
@@ -272,6 +346,64 @@ GB_API void *gb_call_context(const gb_call *call);
 /* A descriptor for the caller's event loop, or -1. When it is readable, call gb_next_answered with
  * a timeout of 0 until that returns NULL. It stays the same for the life of the client. */
 GB_API int gb_poll_fd(gb_client *client);
+
+/* ---- Pipelines ----
+ *
+ * A pipeline cuts work for one kernel into batches, keeps some in flight, and delivers the results
+ * in order. It checks the arguments before it sends anything. What fails with a retryable error
+ * gets up to 3 attempts, 100 ms and then 200 ms apart. If it still fails, the call fails and names
+ * the items. It is a builder, so a bad setting is reported by the call that runs it. */
+
+typedef struct gb_pipeline gb_pipeline;
+
+/* Cancels the pipelines that have it. gb_token_cancel is safe in any thread and in a signal
+ * handler. */
+typedef struct gb_token gb_token;
+
+GB_API gb_token *gb_token_new(void);
+GB_API void gb_token_cancel(gb_token *token);
+GB_API void gb_token_free(gb_token *token);
+
+/* Some items that are done. It lasts until the receiver returns. */
+typedef struct gb_piece {
+    uint64_t first, count;
+    uint64_t total; /* 0 in a stream */
+    const gb_outcome *outcome;
+} gb_piece;
+
+/* Gets each piece in order, so `first + count` of `total` is the progress. The piece that fails the
+ * call comes too. A receiver that does not return GB_OK fails the call with its own error. */
+typedef gb_status gb_receiver(void *context, const gb_piece *piece, gb_error *err);
+
+GB_API gb_pipeline *gb_pipeline_new(gb_client *client, const char *kernel);
+GB_API void gb_pipeline_free(gb_pipeline *pipeline);
+
+GB_API void gb_pipeline_batch_size(gb_pipeline *pipeline, int64_t items);    /* else automatic */
+GB_API void gb_pipeline_concurrency(gb_pipeline *pipeline, int64_t batches); /* else 1 */
+GB_API void gb_pipeline_token(gb_pipeline *pipeline, const gb_token *token);
+GB_API void gb_pipeline_receiver(gb_pipeline *pipeline, gb_receiver *receiver, void *context);
+
+/* Placement, priority, and the deadline of each batch. The placement must outlive the pipeline. */
+GB_API void gb_pipeline_options(gb_pipeline *pipeline, const gb_run_options *options);
+
+/* An output of gb_pipeline_run that only the receiver gets, so that it is never whole in memory. */
+GB_API void gb_pipeline_discard(gb_pipeline *pipeline, const char *output);
+
+/* Runs one job, split along the kernel's batch dimension; the items are its slices. A job whose
+ * slices are in buffers runs whole. `result`, which may be NULL, gets one outcome with the whole
+ * outputs, and is NULL after a failure. */
+GB_API gb_status gb_pipeline_run(gb_pipeline *pipeline, const gb_arg *args, size_t arg_count,
+                                 gb_result **result, gb_error *err);
+
+/* Runs a list of jobs, which are the items, and need not name the kernel. */
+GB_API gb_status gb_pipeline_run_jobs(gb_pipeline *pipeline, const gb_job *jobs, size_t count,
+                                      gb_result **result, gb_error *err);
+
+/* The streaming form. Push copies one job's inputs, and blocks while too many batches are in
+ * flight. Results reach the receiver during later pushes, and the rest during the flush. */
+GB_API gb_status gb_pipeline_push(gb_pipeline *pipeline, const gb_arg *args, size_t arg_count,
+                                  gb_error *err);
+GB_API gb_status gb_pipeline_flush(gb_pipeline *pipeline, gb_error *err);
 
 /* ---- Kernels and devices ---- */
 

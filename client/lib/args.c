@@ -73,3 +73,22 @@ gb_arg gb_2d(gb_arg array, uint64_t rows, uint64_t columns)
     array.shape[1] = columns;
     return array;
 }
+
+gb_arg gb_at(gb_arg array, gb_buffer *buffer, uint64_t offset)
+{
+    array.storage = GB_IN_BUFFER;
+    array.value.buffer = buffer;
+    array.offset = offset;
+    return array;
+}
+
+gb_arg gb_named(const char *name, const char *buffer_name)
+{
+    return (gb_arg){name, GB_ARG_IN, .value.buffer_name = buffer_name,
+                    .storage = GB_IN_NAMED_BUFFER};
+}
+
+gb_arg gb_kept(const char *name, const char *buffer_name)
+{
+    return (gb_arg){name, GB_ARG_OUT, .value.buffer_name = buffer_name, .storage = GB_KEPT};
+}

@@ -35,6 +35,7 @@ struct gb_client {
     char *url;
     gb_connection *connection; /* NULL between a loss and the next call */
     uint64_t last_heard;
+    _Atomic uint64_t message_limit; /* 0 until it is known */
     int epoll;
     int interrupt; /* an eventfd in `epoll`, for when another thread ends the reader's call */
     bool has_reader, interrupted;
@@ -93,13 +94,9 @@ static void withdraw_announcement(gb_client *client, gb_call *call)
 /* A call that is answered without a reply reports that memory ran out. */
 static void answer_with_error(gb_client *client, gb_call *call, const gb_error *err)
 {
-    const gb_error *kept = gb_arena_copy(&call->arena, err, sizeof *err);
-    Pb__Error *wire = gb_arena_alloc(&call->arena, sizeof *wire);
-    call->reply = kept && wire ? gb_wire_new(&call->arena, &pb__reply__descriptor) : NULL;
-    if (call->reply) {
-        *wire = gb_error_to_wire(kept, NULL);
-        call->reply->error = wire;
-    }
+    call->reply = gb_wire_new(&call->arena, &pb__reply__descriptor);
+    if (call->reply)
+        call->reply->error = gb_error_to_wire(&call->arena, err, NULL);
     answer(client, call);
 }
 
@@ -108,11 +105,14 @@ static void lose_connection(gb_client *client)
     client->connection->transport->close(client->connection, false);
     client->connection = NULL;
     gb_map_free(&client->in_flight);
+    client->message_limit = 0;
     gb_error err;
     gb_error_format(&err, GB_UNAVAILABLE, true, "the connection to the daemon was lost");
-    gb_list_each (call, &client->calls, gb_call, link)
+    gb_list_each (call, &client->calls, gb_call, link) {
+        err.retryable = !call->unrepeatable;
         if (!call->answered)
             answer_with_error(client, call, &err);
+    }
 }
 
 static void take_reply(gb_client *client, uint32_t id, const uint8_t *body, size_t size)
@@ -245,13 +245,14 @@ static gb_status ensure_connection(gb_client *client, gb_error *err)
                               : gb_dial(&client->options, client->epoll, &client->connection, err);
 }
 
-static gb_status enqueue(gb_client *client, const Pb__Request *request, gb_error *err)
+static gb_status enqueue(gb_client *client, const Pb__Request *request, int fd, gb_error *err)
 {
     gb_connection *connection = client->connection;
     gb_route route = gb_route_of((uint32_t)request->id);
     size_t size = pb__request__get_packed_size(request);
-    uint8_t *frame = gb_outbox_reserve(&connection->out,
-                                       gb_frame_header_size(connection->framing, &route) + size);
+    size_t whole = gb_frame_header_size(connection->framing, &route) + size;
+    uint8_t *frame = fd >= 0 ? gb_outbox_reserve_with_fd(&connection->out, whole, fd)
+                             : gb_outbox_reserve(&connection->out, whole);
     if (!frame)
         return gb_out_of_memory(err);
     pb__request__pack(request, gb_frame_put_header(connection->framing, &route, size, frame));
@@ -266,7 +267,8 @@ static gb_status start_locked(gb_client *client, gb_call *call, Pb__Request *req
         client->last_id = client->last_id % INT32_MAX + 1;
     while (gb_map_get(&client->in_flight, client->last_id));
     request->id = client->last_id;
-    GB_TRY(enqueue(client, request, err));
+    GB_TRY(
+        enqueue(client, request, client->connection->transport->carries_fds ? call->fd : -1, err));
     call->id = client->last_id;
     if (!gb_map_put(&client->in_flight, call->id, call)) {
         lose_connection(client); /* the only way to take the request back */
@@ -280,9 +282,9 @@ static gb_status start_locked(gb_client *client, gb_call *call, Pb__Request *req
 
 gb_call *gb_call_new(gb_client *client)
 {
-    gb_call *call = calloc(1, sizeof *call);
+    gb_call *call = malloc(sizeof *call);
     if (call)
-        call->client = client;
+        *call = (gb_call){.client = client, .fd = -1};
     return call;
 }
 
@@ -354,17 +356,32 @@ void *gb_call_context(const gb_call *call)
     return call->context;
 }
 
-void gb_cancel(gb_call *call)
+void gb_notify(gb_client *client, const Pb__Request *request)
 {
-    gb_client *client = call->client;
     if (is_forked(client))
         return;
-    Pb__CancelRequest cancel = PB__CANCEL_REQUEST__INIT;
-    cancel.id = call->id;
     pthread_mutex_lock(&client->lock);
-    if (!call->answered && enqueue(client, &GB_REQUEST(CANCEL, cancel, &cancel), NULL) == GB_OK)
+    if (client->connection && enqueue(client, request, -1, NULL) == GB_OK)
         flush(client);
     pthread_mutex_unlock(&client->lock);
+}
+
+void gb_cancel(gb_call *call)
+{
+    Pb__CancelRequest cancel = PB__CANCEL_REQUEST__INIT;
+    cancel.id = call->id;
+    gb_notify(call->client, &GB_REQUEST(CANCEL, cancel, &cancel));
+}
+
+bool gb_client_shares_memory(gb_client *client)
+{
+    if (!client || is_forked(client))
+        return false;
+    pthread_mutex_lock(&client->lock);
+    bool shares =
+        ensure_connection(client, NULL) == GB_OK && client->connection->transport->carries_fds;
+    pthread_mutex_unlock(&client->lock);
+    return shares;
 }
 
 void gb_call_free(gb_call *call)
@@ -404,6 +421,31 @@ gb_status gb_exchange(gb_client *client, Pb__Request *request, gb_arena *arena, 
     *arena = call->arena;
     call->arena = (gb_arena){0};
     gb_call_free(call);
+    return status;
+}
+
+gb_status gb_command(gb_client *client, Pb__Request *request, gb_error *err)
+{
+    gb_arena arena = {0};
+    Pb__Reply *reply;
+    gb_status status = gb_exchange(client, request, &arena, &reply, err);
+    gb_arena_free(&arena);
+    return status;
+}
+
+gb_status gb_client_message_limit(gb_client *client, uint64_t *limit, gb_error *err)
+{
+    if (client && (*limit = client->message_limit))
+        return GB_OK;
+    Pb__GetStatusRequest get = PB__GET_STATUS_REQUEST__INIT;
+    gb_arena arena = {0};
+    Pb__Reply *reply;
+    gb_status status =
+        gb_exchange(client, &GB_REQUEST(GET_STATUS, get_status, &get), &arena, &reply, err);
+    if (status == GB_OK && client && reply)
+        client->message_limit = *limit =
+            GB_MAX(reply->get_status->message_limit_bytes, GB_SMALLEST_MESSAGE_LIMIT);
+    gb_arena_free(&arena);
     return status;
 }
 

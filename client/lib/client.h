@@ -8,7 +8,9 @@ struct gb_call {
     gb_client *client;
     gb_arena arena;
     void *context;
-    bool announced; /* gb_next_answered may return it */
+    bool announced;    /* gb_next_answered may return it */
+    bool unrepeatable; /* it may have changed a buffer that it also reads */
+    int fd;            /* to send with the request, or -1 */
 
     /* Set by the core, under the client's lock. */
     uint32_t id;
@@ -40,6 +42,22 @@ gb_status gb_call_complete(gb_call *call, gb_error *err);
 /* Start and complete. The reply is in the arena, and is also set if it holds an error. */
 gb_status gb_exchange(gb_client *client, Pb__Request *request, gb_arena *arena, Pb__Reply **reply,
                       gb_error *err);
+
+/* The same, for a call whose reply holds nothing. */
+gb_status gb_command(gb_client *client, Pb__Request *request, gb_error *err);
+
+/* As gb_submit, for a call that gb_next_answered is not to return. */
+gb_status gb_submit_quietly(gb_client *client, const gb_job *jobs, size_t count,
+                            const gb_run_options *options, gb_call **call, gb_error *err);
+
+/* Sends a request that the daemon answers at once, and ignores the answer. */
+void gb_notify(gb_client *client, const Pb__Request *request);
+
+/* Whether the connection is the lane, after connecting again if need be. */
+bool gb_client_shares_memory(gb_client *client);
+
+/* The daemon's limit on a message, which is asked for once a connection. */
+gb_status gb_client_message_limit(gb_client *client, uint64_t *limit, gb_error *err);
 
 /* How many replies have come for ids that were answered already, or never asked. */
 uint64_t gb_client_stray_replies(const gb_client *client);

@@ -124,25 +124,16 @@ gb_status gb_add_kernel(gb_client *client, gb_kernel *kernel, gb_error *err)
     return status;
 }
 
-static gb_status command(gb_client *client, Pb__Request *request, gb_error *err)
-{
-    gb_arena arena = {0};
-    Pb__Reply *reply;
-    gb_status status = gb_exchange(client, request, &arena, &reply, err);
-    gb_arena_free(&arena);
-    return status;
-}
-
 gb_status gb_warm_kernel(gb_client *client, const char *id, gb_error *err)
 {
     Pb__WarmKernelRequest warm = PB__WARM_KERNEL_REQUEST__INIT;
     warm.id = gb_unconst(id);
-    return command(client, &GB_REQUEST(WARM_KERNEL, warm_kernel, &warm), err);
+    return gb_command(client, &GB_REQUEST(WARM_KERNEL, warm_kernel, &warm), err);
 }
 
 gb_status gb_remove_kernel(gb_client *client, const char *id, gb_error *err)
 {
     Pb__RemoveKernelRequest remove = PB__REMOVE_KERNEL_REQUEST__INIT;
     remove.id = gb_unconst(id);
-    return command(client, &GB_REQUEST(REMOVE_KERNEL, remove_kernel, &remove), err);
+    return gb_command(client, &GB_REQUEST(REMOVE_KERNEL, remove_kernel, &remove), err);
 }

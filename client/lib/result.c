@@ -83,6 +83,19 @@ gb_status gb_result_new(gb_arena *arena, const Pb__RunReply *reply, gb_result **
     return GB_OK;
 }
 
+gb_status gb_result_blank(size_t count, gb_result **out, gb_error *err)
+{
+    gb_result *result = calloc(1, sizeof *result);
+    if (!result ||
+        !(result->outcomes = gb_arena_zeroed(&result->arena, count, sizeof(gb_outcome)))) {
+        gb_result_free(result);
+        return gb_out_of_memory(err);
+    }
+    result->count = count;
+    *out = result;
+    return GB_OK;
+}
+
 size_t gb_result_count(const gb_result *result)
 {
     return result ? result->count : 0;

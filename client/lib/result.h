@@ -11,3 +11,6 @@ struct gb_result {
 /* Takes the arena if it succeeds. */
 gb_status gb_result_new(gb_arena *arena, const Pb__RunReply *reply, gb_result **result,
                         gb_error *err);
+
+/* A result with `count` outcomes that are all zeros. */
+gb_status gb_result_blank(size_t count, gb_result **result, gb_error *err);

@@ -73,7 +73,7 @@ static void reap(peer *p)
     gbd_link_close(p->link);
     set_charge(p, &p->inbox_charge, 0);
     set_charge(p, &p->outbox_charge, 0);
-    gbd_client_close(p->session.client);
+    gbd_session_close(&p->session);
     gbd_resend_free(&p->resends);
     gb_list_remove(&p->node);
     free(p);
@@ -154,7 +154,7 @@ static exchange *begin_exchange(peer *p, const gb_frame *frame)
         return NULL;
     }
     *x = (exchange){
-        .call = {.session = &p->session, .respond = respond}, .peer = p, .frame = *frame};
+        .call = {.session = &p->session, .respond = respond, .fd = -1}, .peer = p, .frame = *frame};
     p->exchanges++;
     return x;
 }
@@ -172,7 +172,11 @@ static void start_call(gbd_chore *chore)
 {
     exchange *x = GB_OWNER(chore, exchange, chore);
     peer *p = x->peer;
+    const Pb__Request *request = x->call.request;
     p->decoding = false;
+    if (request && request->method_case == PB__REQUEST__METHOD_CREATE_BUFFER &&
+        request->create_buffer->shared)
+        x->call.fd = gb_inbox_take_fd(&p->link->in);
     gb_inbox_consume(&p->link->in, x->frame.header_size + x->frame.body_size);
     set_charge(p, &p->inbox_charge, 0);
     gbd_defer(&p->resume, resume);

@@ -2,11 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/units.h"
 #include "daemon/config.h"
 #include "daemon/loop/loop.h"
@@ -36,10 +40,8 @@ static struct {
 static void unmap(gbd_chore *chore)
 {
     const gbd_block *block = &GB_OWNER(chore, owned_block, unmapping)->block;
-    if (block->data)
-        munmap(block->data, block->size);
-    if (block->fd >= 0)
-        close(block->fd);
+    munmap(block->data, block->size);
+    close(block->fd);
 }
 
 static void unmapped(gbd_chore *chore)
@@ -88,19 +90,61 @@ static uint64_t size_class(uint64_t size)
     return gb_round_up(size, GB_MAX(gb_bit(61 - (unsigned)__builtin_clzll(size)), SMALLEST_BLOCK));
 }
 
-static bool map_new(gbd_block *block)
+/* Takes `fd`, which is -1 with `errno` set if there is none. */
+static gb_status map(int fd, uint64_t size, gbd_block **out, gb_error *err)
 {
-    block->fd = memfd_create("gpubridge", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    /* Sealed, so that no worker can cut the memory from under the daemon. */
-    if (block->fd < 0 || ftruncate(block->fd, (off_t)block->size) != 0 ||
-        fcntl(block->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
-        return false;
-    void *data = mmap(NULL, block->size, PROT_READ | PROT_WRITE, MAP_SHARED, block->fd, 0);
-    if (data == MAP_FAILED)
-        return false;
-    block->data = data;
-    madvise(data, block->size, MADV_DONTFORK);
-    return true;
+    owned_block *owned = fd >= 0 ? malloc(sizeof *owned) : NULL;
+    void *data = owned ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0) : MAP_FAILED;
+    if (data == MAP_FAILED) {
+        gb_status status =
+            gb_fail_retryable(err, GB_RESOURCE_EXHAUSTED, "cannot map %s of memory: %s",
+                              gb_show_size(size).text, strerror(errno));
+        free(owned);
+        if (fd >= 0)
+            close(fd);
+        return status;
+    }
+    madvise(data, size, MADV_DONTFORK);
+    owned->block = (gbd_block){.id = ++blocks.last_id,
+                               .references = 1,
+                               .fd = fd,
+                               .data = data,
+                               .size = size,
+                               .writable = true};
+    blocks.size += size;
+    *out = &owned->block;
+    return GB_OK;
+}
+
+/* The size of a memfd whose pages nobody can take from under a mapping, or 0. */
+static uint64_t sealed_size(int fd)
+{
+    struct statfs system;
+    struct stat info;
+    fcntl(fd, F_ADD_SEALS,
+          F_SEAL_SEAL); /* a later seal against writing would fail a worker's mmap */
+    int seals = fcntl(fd, F_GET_SEALS);
+    bool sound = seals >= 0 && (seals & F_SEAL_SHRINK) && (seals & F_SEAL_SEAL) &&
+                 fstatfs(fd, &system) == 0 && system.f_type == TMPFS_MAGIC && fstat(fd, &info) == 0;
+    return sound ? (uint64_t)info.st_size : 0;
+}
+
+gb_status gbd_block_adopt(int fd, gbd_block **block, gb_error *err)
+{
+    uint64_t size = sealed_size(fd);
+    if (size)
+        return map(fd, size, block, err);
+    close(fd);
+    return gb_fail(err, GB_INVALID_ARGUMENT,
+                   "a shared buffer must be a memfd with F_SEAL_SHRINK, and not empty");
+}
+
+void gbd_block_freeze(gbd_block *block)
+{
+    if (blocks.notify)
+        blocks.notify(block);
+    block->id = ++blocks.last_id;
+    block->writable = block->reusable = false;
 }
 
 static gb_status create(uint64_t size, bool writable, gbd_block **out, gb_error *err)
@@ -113,26 +157,12 @@ static gb_status create(uint64_t size, bool writable, gbd_block **out, gb_error 
     if (!gb_range_fits(blocks.size, size, limit))
         return gb_fail_retryable(err, GB_RESOURCE_EXHAUSTED, "the daemon's shared memory is full");
 
-    owned_block *owned = malloc(sizeof *owned);
-    if (!owned)
-        return gb_out_of_memory(err);
-    gbd_block *block = &owned->block;
-    *block = (gbd_block){.id = ++blocks.last_id,
-                         .references = 1,
-                         .size = size,
-                         .writable = writable,
-                         .reusable = true,
-                         .clean_for = GBD_ANY_CLIENT,
-                         .clean_size = size};
-    blocks.size += size;
-    if (map_new(block)) {
-        *out = block;
-        return GB_OK;
-    }
-    gb_status status = gb_fail_retryable(err, GB_RESOURCE_EXHAUSTED, "cannot get %s of memory: %s",
-                                         gb_show_size(size).text, strerror(errno));
-    destroy(block);
-    return status;
+    GB_TRY(map(gb_memfd_new(size), size, out, err));
+    (*out)->writable = writable;
+    (*out)->reusable = true;
+    (*out)->clean_for = GBD_ANY_CLIENT;
+    (*out)->clean_size = size;
+    return GB_OK;
 }
 
 gb_status gbd_block_get(uint64_t size, bool writable, gbd_block **out, gb_error *err)

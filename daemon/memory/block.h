@@ -45,6 +45,12 @@ typedef struct gbd_slab {
 /* A block of at least `size` bytes, with one reference and whatever content it had. */
 gb_status gbd_block_get(uint64_t size, bool writable, gbd_block **block, gb_error *err);
 
+/* Makes a block of a memfd from elsewhere, after making sure that it cannot shrink. Takes `fd`. */
+gb_status gbd_block_adopt(int fd, gbd_block **block, gb_error *err);
+
+/* From now on, workers map it read-only. No dispatch may be using it. */
+void gbd_block_freeze(gbd_block *block);
+
 /* Each accepts NULL. */
 gbd_block *gbd_block_retain(gbd_block *block);
 void gbd_block_release(gbd_block *block);

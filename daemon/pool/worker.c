@@ -112,6 +112,12 @@ void gbd_worker_loaded(gbd_worker *worker, uint64_t kernel)
     remember(worker, &worker->kernels, kernel, &loaded);
 }
 
+void gbd_worker_evict(gbd_worker *worker, uint64_t resident)
+{
+    gbd_process_order(worker->process, GB_ORDER_EVICT, &(gb_bytes){&resident, sizeof resident}, 1,
+                      -1);
+}
+
 void gbd_workers_forget_kernel(uint64_t kernel)
 {
     gb_list_each (worker, &workers, gbd_worker, link) {

@@ -62,6 +62,9 @@ bool gbd_worker_dispatch(gbd_worker *worker, const gbd_definition *kernel, gb_or
 /* Records that the worker has loaded the kernel. */
 void gbd_worker_loaded(gbd_worker *worker, uint64_t kernel);
 
+/* Frees a resident array's device memory. */
+void gbd_worker_evict(gbd_worker *worker, uint64_t resident);
+
 /* For every worker that has it. No dispatch may be using it. */
 void gbd_workers_forget_kernel(uint64_t kernel);
 void gbd_workers_forget_block(const gbd_block *block);

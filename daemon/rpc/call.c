@@ -1,8 +1,10 @@
 #include "daemon/rpc/call.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "base/units.h"
+#include "daemon/service/buffers.h"
 
 static bool draining;
 
@@ -23,29 +25,47 @@ static gb_status cancel(gbd_call *call, gb_error *err)
 
 typedef struct method {
     Pb__Request__MethodCase number;
-    const char *action; /* for "you may not ..." */
     gbd_method *serve;
-    gbd_role role;
-    bool starts_work;
+    unsigned traits;
+    const char *admin_action; /* what it does, if only an admin may */
 } method;
 
+enum {
+    WAITS = 1,       /* it counts against the connection's limit of requests */
+    STARTS_WORK = 2, /* a draining daemon refuses it; outputs can still be read */
+};
+
 static const method METHODS[] = {
-    {PB__REQUEST__METHOD_RUN, "run a kernel", gbd_rpc_run, GBD_ROLE_RUN, true},
-    {PB__REQUEST__METHOD_CANCEL, "cancel", cancel, GBD_ROLE_RUN, false},
-    {PB__REQUEST__METHOD_GET_STATUS, "see the status", gbd_rpc_get_status, GBD_ROLE_RUN, false},
-    {PB__REQUEST__METHOD_LIST_DEVICES, "list devices", gbd_rpc_list_devices, GBD_ROLE_RUN, false},
-    {PB__REQUEST__METHOD_LIST_KERNELS, "list kernels", gbd_rpc_list_kernels, GBD_ROLE_RUN, false},
-    {PB__REQUEST__METHOD_GET_KERNEL, "see a kernel", gbd_rpc_get_kernel, GBD_ROLE_RUN, false},
-    {PB__REQUEST__METHOD_WARM_KERNEL, "warm a kernel", gbd_rpc_warm_kernel, GBD_ROLE_RUN, true},
-    {PB__REQUEST__METHOD_ADD_KERNEL, "add a kernel", gbd_rpc_add_kernel, GBD_ROLE_ADMIN, true},
-    {PB__REQUEST__METHOD_REMOVE_KERNEL, "remove a kernel", gbd_rpc_remove_kernel, GBD_ROLE_ADMIN,
-     true},
+    {PB__REQUEST__METHOD_RUN, gbd_rpc_run, WAITS | STARTS_WORK},
+    {PB__REQUEST__METHOD_CANCEL, cancel, 0},
+    {PB__REQUEST__METHOD_GET_STATUS, gbd_rpc_get_status, 0},
+    {PB__REQUEST__METHOD_LIST_DEVICES, gbd_rpc_list_devices, 0},
+    {PB__REQUEST__METHOD_LIST_KERNELS, gbd_rpc_list_kernels, 0},
+    {PB__REQUEST__METHOD_GET_KERNEL, gbd_rpc_get_kernel, 0},
+    {PB__REQUEST__METHOD_WARM_KERNEL, gbd_rpc_warm_kernel, WAITS | STARTS_WORK},
+    {PB__REQUEST__METHOD_ADD_KERNEL, gbd_rpc_add_kernel, WAITS | STARTS_WORK, "add a kernel"},
+    {PB__REQUEST__METHOD_REMOVE_KERNEL, gbd_rpc_remove_kernel, WAITS | STARTS_WORK,
+     "remove a kernel"},
+    {PB__REQUEST__METHOD_CREATE_BUFFER, gbd_rpc_create_buffer, WAITS | STARTS_WORK},
+    {PB__REQUEST__METHOD_OPEN_BUFFER, gbd_rpc_open_buffer, 0},
+    {PB__REQUEST__METHOD_RELEASE_BUFFER, gbd_rpc_release_buffer, 0},
+    {PB__REQUEST__METHOD_WRITE_BUFFER, gbd_rpc_write_buffer, WAITS},
+    {PB__REQUEST__METHOD_READ_BUFFER, gbd_rpc_read_buffer, WAITS},
+    {PB__REQUEST__METHOD_LIST_BUFFERS, gbd_rpc_list_buffers, 0},
+    {PB__REQUEST__METHOD_NAME_BUFFER, gbd_rpc_name_buffer, WAITS},
+    {PB__REQUEST__METHOD_REMOVE_BUFFER, gbd_rpc_remove_buffer, 0},
 };
 
 void gbd_session_init(gbd_session *session, gbd_client *client)
 {
     *session = (gbd_session){.client = client};
     gb_list_init(&session->calls);
+}
+
+void gbd_session_close(gbd_session *session)
+{
+    gbd_handles_close(session->client);
+    gbd_client_close(session->client);
 }
 
 void gbd_session_abandon(gbd_session *session, const gb_error *why)
@@ -74,16 +94,8 @@ void gbd_call_answer(gbd_call *call)
 
 void gbd_call_fail(gbd_call *call, const gb_error *err, const char *log)
 {
-    static const gb_error NO_MEMORY = {GB_RESOURCE_EXHAUSTED, true, .message = "out of memory"};
-    static Pb__Error no_memory;
-    const gb_error *kept = gb_arena_copy(&call->arena, err, sizeof *err);
-    Pb__Error *wire = gb_arena_alloc(&call->arena, sizeof *wire);
-    if (kept && wire)
-        *wire = gb_error_to_wire(kept, log ? gb_arena_strdup(&call->arena, log) : NULL);
-    else
-        no_memory = gb_error_to_wire(&NO_MEMORY, NULL);
     call->reply.method_case = PB__REPLY__METHOD__NOT_SET;
-    call->reply.error = kept && wire ? wire : &no_memory;
+    call->reply.error = gb_error_to_wire(&call->arena, err, log);
     call->reply_bytes = 0;
     gbd_call_answer(call);
 }
@@ -106,12 +118,11 @@ static void on_deadline(gbd_timer *timer)
 static gb_status authorize(const gbd_call *call, const method *m, gb_error *err)
 {
     const gbd_session *session = call->session;
-    if (m->role > session->client->role)
-        return gb_fail(err, GB_PERMISSION_DENIED, "%s has the run role, and it takes admin to %s",
-                       session->client->principal->name, m->action);
-    if (m->starts_work && draining)
+    if (m->admin_action)
+        GB_TRY(gbd_client_require_admin(session->client, m->admin_action, err));
+    if ((m->traits & STARTS_WORK) && draining)
         return gb_fail_retryable(err, GB_UNAVAILABLE, "the daemon is shutting down");
-    if (m->starts_work && session->call_count >= gbd_settings->limits.requests)
+    if ((m->traits & WAITS) && session->call_count >= gbd_settings->limits.requests)
         return gb_fail_retryable(err, GB_RESOURCE_EXHAUSTED,
                                  "this connection is at its limit of %" PRIu64 " requests",
                                  gbd_settings->limits.requests);
@@ -165,6 +176,8 @@ void gbd_call_close(gbd_call *call)
 {
     if (call->release)
         call->release(call);
+    if (call->fd >= 0)
+        close(call->fd);
     gb_arena_free(&call->request_arena);
     gb_arena_free(&call->arena);
 }

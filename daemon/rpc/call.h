@@ -21,6 +21,7 @@ struct gbd_call {
     const Pb__Request *request;
     gb_arena request_arena; /* a method may free it early */
     void (*respond)(gbd_call *call);
+    int fd; /* that came with the request, until a method takes it; or -1 */
 
     Pb__Reply reply;
     uint64_t reply_bytes; /* of the arrays in it */
@@ -28,6 +29,7 @@ struct gbd_call {
 
     /* Set by a method that answers later. */
     void *state;
+    uint64_t held_bytes;                                  /* that it has charged to the client */
     void (*abandon)(gbd_call *call, const gb_error *why); /* must lead to an answer */
     void (*release)(gbd_call *call);                      /* frees what the reply points to */
 
@@ -37,6 +39,7 @@ struct gbd_call {
 };
 
 void gbd_session_init(gbd_session *session, gbd_client *client);
+void gbd_session_close(gbd_session *session); /* once no call is left */
 void gbd_session_abandon(gbd_session *session, const gb_error *why);
 
 /* `respond` follows, perhaps from within. */
@@ -67,3 +70,6 @@ gbd_method gbd_rpc_run;
 gbd_method gbd_rpc_get_status, gbd_rpc_list_devices;
 gbd_method gbd_rpc_list_kernels, gbd_rpc_get_kernel, gbd_rpc_warm_kernel;
 gbd_method gbd_rpc_add_kernel, gbd_rpc_remove_kernel;
+gbd_method gbd_rpc_create_buffer, gbd_rpc_open_buffer, gbd_rpc_release_buffer;
+gbd_method gbd_rpc_write_buffer, gbd_rpc_read_buffer;
+gbd_method gbd_rpc_list_buffers, gbd_rpc_name_buffer, gbd_rpc_remove_buffer;

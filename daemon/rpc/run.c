@@ -1,6 +1,6 @@
 /* The Run method: protobuf to the service's plain structs, and back. */
 #include "daemon/service/run.h"
-#include "daemon/rpc/call.h"
+#include "daemon/rpc/buffers.h"
 #include "daemon/sched/device.h"
 
 typedef struct run_call {
@@ -8,8 +8,9 @@ typedef struct run_call {
     gbd_call *call;
 } run_call;
 
-static gb_given read_argument(const Pb__Argument *wire, const void **data)
+static gb_given read_argument(const Pb__Argument *wire, gbd_supply *supply)
 {
+    *supply = (gbd_supply){.by_value = wire->by_value, .keep = wire->keep};
     gb_given given = {.name = wire->name,
                       .kind = GB_GIVEN_NUMBER,
                       .type = (gb_type)wire->type,
@@ -28,24 +29,25 @@ static gb_given read_argument(const Pb__Argument *wire, const void **data)
     case PB__ARGUMENT__VALUE_DATA:
         given.kind = GB_GIVEN_DATA;
         given.size = wire->data.len;
-        *data = wire->data.data;
+        supply->data = wire->data.data;
+        break;
+    case PB__ARGUMENT__VALUE_BUFFER:
+        supply->ref = gbd_ref_from_wire(wire->buffer);
         break;
     default:
-        given.kind = GB_GIVEN_ROOM;
+        given.kind = given.type ? GB_GIVEN_ROOM : GB_GIVEN_ANY_ROOM;
     }
     return given;
 }
 
 static void add_job(gbd_run *run, const Pb__RunRequest *request, const Pb__Job *job)
 {
-    /* One more than any kernel has, which is enough for binding to find what is wrong. */
-    gb_given given[GB_MAX_PARAMS + 1];
-    const void *data[GB_COUNT(given)];
-    size_t count = GB_MIN(job->n_args, GB_COUNT(given));
-    for (size_t i = 0; i < count; i++)
-        given[i] = read_argument(job->args[i], &data[i]);
-    gbd_run_add(
-        run, &(gbd_job_request){*job->kernel ? job->kernel : request->kernel, given, data, count});
+    gbd_arguments arguments;
+    /* One more than any kernel has is enough for binding to find what is wrong. */
+    arguments.count = GB_MIN(job->n_args, GB_MAX_PARAMS + 1);
+    for (size_t i = 0; i < arguments.count; i++)
+        arguments.given[i] = read_argument(job->args[i], &arguments.supplies[i]);
+    gbd_run_add(run, *job->kernel ? job->kernel : request->kernel, &arguments);
 }
 
 static bool write_error(gb_arena *arena, const gbd_run_item *item, Pb__JobResult *result)
@@ -77,7 +79,13 @@ static bool write_output(gb_arena *arena, const gbd_job *job, unsigned index, Pb
     wire->type = (Pb__Type)param->type;
     wire->shape = shape + omitted;
     wire->n_shape = param->rank - omitted;
-    if (job->kind == GBD_JOB_RUN) {
+    const gbd_array *array = &job->arrays[index];
+    if (array->kept) {
+        wire->value_case = PB__ARGUMENT__VALUE_BUFFER;
+        if (!(wire->buffer = gb_wire_new(arena, &pb__buffer_ref__descriptor)))
+            return false;
+        wire->buffer->handle = array->kept;
+    } else if (job->kind == GBD_JOB_RUN && !array->access.buffer) {
         wire->value_case = PB__ARGUMENT__VALUE_DATA;
         wire->data =
             (ProtobufCBinaryData){span.size, span.size ? gbd_span_data(span) : gb_unconst("")};
@@ -117,6 +125,12 @@ static bool write_plan(gb_arena *arena, const gbd_run_item *item, Pb__JobResult 
     plan->input_bytes = job->input_bytes;
     plan->output_bytes = job->output_bytes;
     plan->working_bytes = job->working_bytes;
+    for (unsigned i = 0; i < job->kernel->descriptor.param_count; i++) {
+        const gb_param *param = &job->kernel->descriptor.params[i];
+        uint64_t size = job->arrays[i].access.buffer ? job->binding.words[i] : 0;
+        plan->input_bytes += gb_param_is_input(param) ? size : 0;
+        plan->output_bytes += gb_param_is_output(param) ? size : 0;
+    }
     return true;
 }
 
@@ -188,6 +202,7 @@ gb_status gbd_rpc_run(gbd_call *call, gb_error *err)
                           .arena = &call->arena,
                           .priority = request->priority,
                           .dry = request->dry_run,
+                          .spill = request->spill,
                           .inputs_taken = on_inputs_taken,
                           .done = on_done};
     GB_TRY(gb_criteria_from_wire(request->placement, &call->arena, &self->run.criteria, err));

@@ -22,6 +22,14 @@ static bool same_content(gbd_span a, gbd_span b)
                                 memcmp(gbd_span_data(a), gbd_span_data(b), a.size) == 0);
 }
 
+/* Jobs that are queued together both hold their buffers, and so see the same content. */
+static bool can_share(const gb_param *param, const gbd_array *a, const gbd_array *b)
+{
+    if (a->access.buffer || b->access.buffer)
+        return !param->batched && a->access.buffer == b->access.buffer && a->offset == b->offset;
+    return param->batched || same_content(a->input, b->input);
+}
+
 /* Whether the larger launch is still valid, and keeps its group size, which PoCL compiles for. */
 static bool can_launch(const batch *b, const gbd_job *first, uint64_t slices)
 {
@@ -44,8 +52,7 @@ static bool can_join(const batch *b, const gbd_group *group, const gbd_job *job)
     if (d->batch < 0 || !gb_bindings_agree(d, &group->first->binding, &job->binding))
         return false;
     for (unsigned i = 0; i < d->param_count; i++)
-        if (gb_param_is_input(&d->params[i]) && !d->params[i].batched &&
-            !same_content(group->first->arrays[i].input, job->arrays[i].input))
+        if (!can_share(&d->params[i], &group->first->arrays[i], &job->arrays[i]))
             return false;
     return gb_range_fits(group->slices, gbd_job_slices(job), d->max_batch);
 }

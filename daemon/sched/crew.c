@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/sched/dispatch.h"
+#include "daemon/sched/residency.h"
 #include "daemon/sched/scheduler.h"
 
 /* A dispatch that is older than this makes a waiting kernel worth another worker. */
@@ -50,6 +51,8 @@ static void on_idle(gbd_timer *timer)
     gbd_member *member = GB_OWNER(timer, gbd_member, idle);
     if (member->busy || member->doom)
         return;
+    if (gbd_residency_holds_sole_copy(member->device))
+        member->idle_since = gb_now();
     uint64_t due = retirement_of(member);
     if (gb_now() < due)
         gbd_timer_set(timer, due, on_idle);
@@ -152,6 +155,7 @@ static void on_ended(gbd_worker *worker, const gbd_ending *ending)
                             "its worker %s", ending->how);
     }
     if (unwanted) {
+        gbd_residency_forget(device);
         gbd_schedule(device);
     } else if (!worker->ready) {
         start_failed(device, &member->doom_error);

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "daemon/sched/plan.h"
+#include "daemon/sched/residency.h"
 #include "daemon/sched/scheduler.h"
 
 static void on_watchdog(gbd_timer *timer)
@@ -36,8 +37,12 @@ static void board(gbd_dispatch *dispatch, gbd_job *job, uint64_t now)
     job->queue_ns = now - job->admitted_at;
     dispatch->count++;
     member->exclusive |= job->suspect;
-    for (unsigned i = 0; i < job->kernel->descriptor.param_count; i++)
-        gbd_worker_share(&member->worker, job->arrays[i].input.block);
+    job->was_dispatched = true;
+    for (unsigned i = 0; i < job->kernel->descriptor.param_count; i++) {
+        const gbd_array *array = &job->arrays[i];
+        gbd_worker_share(&member->worker, array->access.buffer ? array->access.buffer->host.block
+                                                               : array->input.block);
+    }
 }
 
 static void send_dispatch(gbd_dispatch *dispatch, const gbd_plan *plan, uint64_t now)
@@ -156,7 +161,9 @@ static void dissolve(gbd_dispatch *dispatch, settle_fn *settle, const gb_error *
         }
         job->dispatch = NULL;
         gbd_device_unburden(job);
-        if (!job->has_ended)
+        if (job->has_ended)
+            gbd_job_let_go(job);
+        else
             settle(job, &(ending){dispatch, err, done});
         gbd_job_release(job);
     }
@@ -197,15 +204,35 @@ static void refuse(gbd_job *job, const ending *how)
     gbd_requeue(job);
 }
 
+/* Ends a job that would run again, if that could apply it twice. */
+static bool cannot_run_again(gbd_job *job, const gb_error *cause)
+{
+    if (!job->runs_once)
+        return false;
+    gb_error err;
+    gb_error_format(
+        &err, GB_DATA_LOSS, false,
+        "%s was interrupted on %s, and cannot run again since it changes a buffer in place: %s",
+        job->kernel->descriptor.id, job->device->id, cause->message);
+    gbd_job_end(job, &err);
+    return true;
+}
+
 static void retry(gbd_job *job, const ending *how)
 {
+    if (cannot_run_again(job, how->err))
+        return;
     job->solo |= how->err->code == GB_RESOURCE_EXHAUSTED; /* it may fit by itself */
     gbd_retry(job, how->err);
 }
 
 static void suspect(gbd_job *job, const ending *how)
 {
-    if (!gbd_is_guilty(&job->history, how->dispatch->scene)) {
+    gbd_scene scene = how->dispatch->scene;
+    scene.fresh |= job->runs_once; /* it gets no second chance to show that */
+    if (!gbd_is_guilty(&job->history, scene)) {
+        if (cannot_run_again(job, how->err))
+            return;
         job->history.reruns++;
         job->solo = job->suspect = true;
         gbd_requeue(job);
@@ -270,6 +297,7 @@ bool gbd_dispatch_done(gbd_member *member, const gbd_done *done)
         pass_log(dispatch, done->log);
     if (code == GB_RESOURCE_EXHAUSTED) {
         gbd_trouble(device, &err);
+        gbd_residency_make_room(device);
         dissolve(dispatch, retry, &err, done);
     } else if (code != GB_OK) {
         dissolve(dispatch, refuse, &err, done);
@@ -285,6 +313,8 @@ bool gbd_dispatch_done(gbd_member *member, const gbd_done *done)
 
 void gbd_dispatches_lost(gbd_member *member)
 {
+    if (gbd_residency_forget(member->device))
+        gbd_place_anew(member->device);
     if (member->doom == GBD_CAUSE_TROUBLE && member->busy)
         gbd_trouble(member->device, &member->doom_error);
     else if (member->doom != GBD_CAUSE_RETIRED)

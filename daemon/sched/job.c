@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "daemon/sched/device.h"
+#include "daemon/sched/residency.h"
 
 gbd_job *gbd_job_new(gbd_job_kind kind, gbd_kernel *kernel, gbd_client *client)
 {
@@ -29,7 +29,7 @@ gb_status gbd_job_charge(gbd_job *job, gb_error *err)
 {
     const gb_descriptor *d = &job->kernel->descriptor;
     gbd_usage *mailbox = &job->kernel->actor->mailbox;
-    gbd_usage wanted = {1, gbd_job_bytes(job)};
+    gbd_usage wanted = {1, gbd_job_bytes(job) - job->lent_bytes};
     gbd_usage limit = gbd_settings->limits.mailbox;
     limit.jobs = d->queue ? d->queue : limit.jobs;
     GB_TRY(gbd_client_check(job->client, wanted, err));
@@ -52,11 +52,15 @@ void gbd_job_release(gbd_job *job)
 {
     if (!job || --job->references)
         return;
-    if (!job->has_ended)
+    if (!job->has_ended) {
         leave_mailbox(job);
+        gbd_hold_release(&job->hold);
+    }
     for (unsigned i = 0; i < job->kernel->descriptor.param_count; i++) {
         gbd_block_release(job->arrays[i].input.block);
         gbd_block_release(job->arrays[i].output.block);
+        gbd_buffer_release(job->arrays[i].access.buffer);
+        gbd_buffer_release(job->arrays[i].lender);
     }
     gbd_client_refund(job->client, job->charged);
     gbd_client_release(job->client);
@@ -74,6 +78,15 @@ static void count(gbd_job_counts *counts, const gbd_job *job)
     counts->retries += job->attempts ? job->attempts - 1 : 0;
 }
 
+void gbd_job_let_go(gbd_job *job)
+{
+    gbd_device_unburden(job);
+    if (!job->uses_buffers)
+        return;
+    gbd_residency_settle(job);
+    gbd_hold_release(&job->hold);
+}
+
 void gbd_job_end(gbd_job *job, const gb_error *err)
 {
     job->has_ended = true;
@@ -87,7 +100,7 @@ void gbd_job_end(gbd_job *job, const gb_error *err)
         count(&gbd_total_counts, job);
     }
     if (!job->dispatch)
-        gbd_device_unburden(job);
+        gbd_job_let_go(job);
     leave_mailbox(job);
     job->ended(job);
 }

@@ -4,7 +4,7 @@
  * once, but its memory stays charged and in place until the worker lets go. */
 #pragma once
 
-#include "daemon/sched/actor.h"
+#include "daemon/sched/buffer.h"
 
 typedef enum gbd_job_kind {
     GBD_JOB_RUN,
@@ -12,10 +12,16 @@ typedef enum gbd_job_kind {
     /* These have no arguments, and are for one device. */
     GBD_JOB_BUILD,
     GBD_JOB_WARM,
+    GBD_JOB_FETCH, /* copies its one buffer from the device to the host */
 } gbd_job_kind;
 
 typedef struct gbd_array {
-    gbd_span input, output;
+    gbd_span input, output; /* of an array that travels by value */
+    gbd_buffer *lender;     /* that the input lies in, if it came in chunks */
+    gbd_access access;      /* or its buffer, */
+    uint64_t offset;        /* and where in that it starts */
+    bool keep;              /* the output is to become a buffer, */
+    uint64_t kept;          /* and this is then its handle */
 } gbd_array;
 
 typedef struct gbd_job gbd_job;
@@ -31,12 +37,19 @@ struct gbd_job {
     void *owner;
 
     gb_binding binding;
-    gbd_array *arrays; /* one for each parameter */
-    uint64_t elements, input_bytes, output_bytes, working_bytes;
+    gbd_array *arrays;                                           /* one for each parameter */
+    uint64_t elements, input_bytes, output_bytes, working_bytes; /* bytes are of arrays by value */
+    uint64_t lent_bytes; /* of the inputs, those that came in a buffer, which is charged for them */
     gbd_usage charged;
 
-    /* The scheduler's. It is in at most one of a station's waiting list, a flow, a dispatch, or
-     * its backoff. */
+    gbd_hold hold; /* on its buffers, from admission until a worker has let go of it */
+    gbd_host_wait host_wait;
+    bool uses_buffers;
+    bool runs_once; /* it writes a buffer that it also reads */
+    bool was_dispatched;
+
+    /* The scheduler's. It is in at most one of a station's waiting list, a flow, a
+     * dispatch, or its backoff. */
     gb_list link;
     struct gbd_device *device; /* the latest that it was placed on */
     struct gbd_flow *flow;
@@ -70,6 +83,9 @@ gb_status gbd_job_charge(gbd_job *job, gb_error *err);
 /* Records the outcome, success if `err` is NULL, and tells the owner, who may free the job. It must
  * be in no list but a dispatch's. */
 void gbd_job_end(gbd_job *job, const gb_error *err);
+
+/* For a job that has ended and is in no dispatch: frees its device and buffers for others. */
+void gbd_job_let_go(gbd_job *job);
 
 /* Keeps a copy of a log for the reply. */
 void gbd_job_set_log(gbd_job *job, gb_bytes log);

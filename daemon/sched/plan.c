@@ -1,14 +1,20 @@
 #include "daemon/sched/plan.h"
 
+#include "daemon/sched/residency.h"
+
+/* The strictest that a driver asks of a view into a buffer. */
+#define DEVICE_ALIGNMENT 512
+
 typedef struct planner {
     gbd_steps *steps;
     const gb_descriptor *descriptor;
     const gb_implementation *implementation;
+    const gbd_device *device;
     bool unified;
     uint64_t work_size;
 } planner;
 
-/* Where an array of a whole group is on the host. */
+/* Where an array of a whole group is: on the host, or in a buffer's copy on the device. */
 typedef struct home {
     gb_operand from; /* what the kernel reads */
     gb_operand to;   /* what it writes */
@@ -103,9 +109,36 @@ static gb_operand find_input(planner *p, const gbd_group *group, unsigned param)
                 : in_block(run);
 }
 
+static gb_operand on_device(const gbd_buffer *buffer)
+{
+    return (gb_operand){GB_SPACE_RESIDENT, buffer->id,        0,
+                        buffer->host.size, buffer->host.size, {0}};
+}
+
+static home home_in_buffer(planner *p, const gbd_job *job, unsigned index)
+{
+    const gb_param *param = &p->descriptor->params[index];
+    const gbd_array *array = &job->arrays[index];
+    gbd_buffer *buffer = array->access.buffer;
+    uint64_t size = job->binding.words[index];
+    bool resides = gbd_resides_on(buffer, p->device);
+    bool stale = resides && gbd_residency_claim(buffer, p->device);
+    bool replaced = param->use == GB_USE_OUT && size == buffer->host.size;
+    gb_operand whole = resides ? on_device(buffer) : in_block(buffer->host);
+    if (stale && !replaced)
+        add_copy(p, whole, in_block(buffer->host));
+    gb_operand part = part_of(whole, array->offset, size);
+    if (param->use == GB_USE_OUT && (resides || p->unified) &&
+        (!param->uninit || (stale && replaced)))
+        add_zero(p, part);
+    return (home){part, part};
+}
+
 static home find_home(planner *p, const gbd_group *group, unsigned index)
 {
     const gb_param *param = &p->descriptor->params[index];
+    if (group->first->arrays[index].access.buffer)
+        return home_in_buffer(p, group->first, index);
     home h = {0};
     if (gb_param_is_input(param) && !(param->use == GB_USE_INOUT && p->unified))
         h.from = find_input(p, group, index);
@@ -125,11 +158,13 @@ static home find_home(planner *p, const gbd_group *group, unsigned index)
     return h;
 }
 
-/* What the kernel gets for an array: its part of the host's, or a copy on the device. */
+/* What the kernel gets for an array: its part of the home, or a temporary copy on the device. */
 static gb_operand stage(planner *p, const gb_param *param, home h, uint64_t offset, uint64_t size)
 {
-    if (p->unified)
-        return part_of(gb_param_is_written(param) ? h.to : h.from, offset, size);
+    gb_operand at_home = part_of(gb_param_is_written(param) ? h.to : h.from, offset, size);
+    if (p->unified ||
+        (at_home.space == GB_SPACE_RESIDENT && at_home.offset % DEVICE_ALIGNMENT == 0))
+        return at_home;
     gb_operand operand = in_temporary(p, size);
     if (gb_param_is_input(param))
         add_copy(p, operand, part_of(h.from, offset, size));
@@ -160,7 +195,7 @@ static void add_launch(planner *p, const gb_binding *binding, const home *homes,
         add_step(p, step, operands, d->param_count);
 
     for (unsigned i = 0; i < d->param_count; i++) {
-        if (!p->unified && gb_param_is_output(&d->params[i]))
+        if (operands[i].space == GB_SPACE_TEMPORARY && gb_param_is_output(&d->params[i]))
             add_copy(p, part_of(homes[i].to, done[i], operands[i].size), operands[i]);
         done[i] += d->params[i].batched ? binding->words[i] : 0;
     }
@@ -173,7 +208,10 @@ static void add_group(planner *p, const gbd_group *group)
     home homes[GB_MAX_PARAMS];
     uint64_t done[GB_MAX_PARAMS];
     for (unsigned i = 0; i < d->param_count; i++) {
-        gb_operand given = in_block(group->first->arrays[i].input);
+        const gbd_array *array = &group->first->arrays[i];
+        const gbd_buffer *buffer = gb_param_is_input(&d->params[i]) ? array->access.buffer : NULL;
+        gb_operand given =
+            buffer ? part_of(in_block(buffer->host), array->offset, 0) : in_block(array->input);
         homes[i] = dry ? (home){given, given} : find_home(p, group, i);
         done[i] = 0;
     }
@@ -219,16 +257,23 @@ gb_status gbd_plan_make(gbd_plan *plan, const gbd_device *device, const gbd_grou
 {
     const gbd_job *first = groups[0].first;
     gbd_steps *steps = &plan->steps;
-    planner p = {steps, &first->kernel->descriptor,
-                 gbd_kernel_implementation(first->kernel, &device->facts), device->facts.unified,
+    planner p = {steps,
+                 &first->kernel->descriptor,
+                 gbd_kernel_implementation(first->kernel, &device->facts),
+                 device,
+                 device->facts.unified,
                  0};
     gb_vec_clear(&steps->temporaries);
     gb_vec_clear(&steps->steps);
     gb_vec_clear(&steps->operands);
     plan->work = NULL;
     plan->work_offset = 0;
-    if (first->kind == GBD_JOB_WARM)
-        return GB_OK;
+    if (first->kind == GBD_JOB_FETCH) {
+        const gbd_buffer *buffer = first->arrays[0].access.buffer;
+        add_copy(&p, in_block(buffer->host), on_device(buffer));
+    }
+    if (first->kind >= GBD_JOB_BUILD)
+        return steps->steps.failed || steps->operands.failed ? gb_out_of_memory(err) : GB_OK;
 
     /* Whether the block needs clearing is known only at the end, so this may stay empty. */
     add_step(&p, (gb_step){.kind = GB_STEP_ZERO}, &(gb_operand){0}, 1);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/sched/dispatch.h"
+#include "daemon/sched/residency.h"
 
 /* A compiler can fail for want of time or memory, so a failure is not believed for ever. */
 #define BUILD_FAILURE_LIFETIME (10 * GB_SECOND)
@@ -26,8 +27,11 @@ static void take_survey(survey *s, const gbd_job *job, uint64_t now)
     s->criteria = with_defaults(*job->criteria, job->kernel);
     s->query = (gbd_placement_query){s->candidates, gbd_device_count(), &s->criteria, &job->history,
                                      gbd_retry_is_last(&gbd_settings->retry, &job->history)};
-    for (unsigned i = 0; i < s->query.count; i++)
+    uint64_t holders = job->uses_buffers ? gbd_residency_holders(job) : 0;
+    for (unsigned i = 0; i < s->query.count; i++) {
         s->candidates[i] = gbd_device_candidate(gbd_device_at(i), job->kernel, job->elements, now);
+        s->candidates[i].holds_data = holders & gb_bit(i);
+    }
 }
 
 void gbd_explain(const gbd_job *job, gbd_reason *reasons)
@@ -61,7 +65,7 @@ static void fail_unplaced(gbd_job *job, const survey *s)
 /* Chooses the job's device. If there is none, ends the job and returns NULL. */
 static gbd_device *choose(gbd_job *job, uint64_t now)
 {
-    if (job->kind == GBD_JOB_BUILD || job->kind == GBD_JOB_WARM)
+    if (job->kind >= GBD_JOB_BUILD)
         return job->device;
     survey s;
     take_survey(&s, job, now);
@@ -97,6 +101,8 @@ static void pass_station(gbd_job *job, const gbd_station *station, const gbd_cli
         gbd_job_end(job, &station->failure->error);
     } else if (job->kind == GBD_JOB_BUILD) {
         gbd_job_end(job, NULL);
+    } else if (job->uses_buffers && !gbd_residency_prepare(job)) {
+        return;
     } else if (gbd_flow_add(job)) {
         gbd_schedule(job->device);
     } else {
@@ -201,12 +207,23 @@ static void place(gbd_job *job, uint64_t now)
         send_to(device, job, now);
 }
 
+static void on_granted(gbd_hold *hold)
+{
+    gbd_resume(GB_OWNER(hold, gbd_job, hold));
+}
+
 void gbd_submit(gbd_job *job)
 {
     job->admitted_at = gb_now();
-    job->solo = job->kind != GBD_JOB_RUN;
+    job->solo |= job->kind != GBD_JOB_RUN || job->runs_once;
     gbd_actor_touch(job->kernel->actor, job->admitted_at);
-    place(job, job->admitted_at);
+    if (gbd_hold_await(&job->hold, on_granted))
+        place(job, job->admitted_at);
+}
+
+void gbd_resume(gbd_job *job)
+{
+    place(job, gb_now());
 }
 
 void gbd_requeue(gbd_job *job)
@@ -243,16 +260,20 @@ void gbd_retry(gbd_job *job, const gb_error *cause)
                       on_backoff);
 }
 
-void gbd_trouble(gbd_device *device, const gb_error *cause)
+void gbd_place_anew(gbd_device *device)
 {
-    if (!gbd_device_failed(device, cause))
-        return;
     gb_list jobs;
     gb_list_init(&jobs);
     gbd_flows_evict(device, &jobs);
     uint64_t now = gb_now();
     for (gbd_job *job; (job = shift_job(&jobs));)
         place(job, now);
+}
+
+void gbd_trouble(gbd_device *device, const gb_error *cause)
+{
+    if (gbd_device_failed(device, cause))
+        gbd_place_anew(device);
 }
 
 void gbd_device_unusable(gbd_device *device, const gb_error *cause)

@@ -7,7 +7,8 @@
 
 #include "daemon/sched/device.h"
 
-/* Takes a charged job. A job that builds or warms has its `device` set. */
+/* Takes a charged job. One that builds, warms or fetches has its `device` set. One with buffers has
+ * asked for its hold. */
 void gbd_submit(gbd_job *job);
 
 /* Ends a job now, wherever it is. Does nothing to one that has ended. */
@@ -21,6 +22,9 @@ bool gbd_is_permitted(gbd_kernel *kernel, const gbd_device *device);
 
 /* ---- For the rest of the scheduler ---- */
 
+/* Takes on a job that has waited for its buffers. */
+void gbd_resume(gbd_job *job);
+
 /* Has the device's free slots filled before the loop sleeps. */
 void gbd_schedule(gbd_device *device);
 
@@ -29,6 +33,9 @@ void gbd_requeue(gbd_job *job);
 
 /* Charges a job an attempt, and runs it again if it has one left. */
 void gbd_retry(gbd_job *job, const gb_error *cause);
+
+/* Places each job that is queued for the device again. */
+void gbd_place_anew(gbd_device *device);
 
 /* Records a device's failure. If that opens its breaker, its queued jobs are placed anew. */
 void gbd_trouble(gbd_device *device, const gb_error *cause);

@@ -74,6 +74,14 @@ void gbd_client_release(gbd_client *client)
         free(client);
 }
 
+gb_status gbd_client_require_admin(const gbd_client *client, const char *action, gb_error *err)
+{
+    if (client->role != GBD_ROLE_ADMIN)
+        return gb_fail(err, GB_PERMISSION_DENIED, "%s has the run role, and it takes admin to %s",
+                       client->principal->name, action);
+    return GB_OK;
+}
+
 gb_status gbd_usage_check(gbd_usage used, gbd_usage wanted, gbd_usage limit, const char *whose,
                           const char *name, gb_error *err)
 {
@@ -103,18 +111,27 @@ gb_status gbd_client_check(const gbd_client *client, gbd_usage wanted, gb_error 
     return gbd_usage_check(total, wanted, gbd_settings->limits.total, "the daemon", "", err);
 }
 
+static void add(gbd_usage *account, gbd_usage usage)
+{
+    account->jobs += usage.jobs;
+    account->bytes += usage.bytes;
+}
+
+void gbd_principal_charge(gbd_principal *principal, gbd_usage usage)
+{
+    add(&principal->usage, usage);
+    add(&total, usage);
+}
+
 void gbd_client_charge(gbd_client *client, gbd_usage usage)
 {
-    gbd_usage *accounts[] = {&client->usage, &client->principal->usage, &total};
-    for (size_t i = 0; i < GB_COUNT(accounts); i++) {
-        accounts[i]->jobs += usage.jobs;
-        accounts[i]->bytes += usage.bytes;
-    }
+    add(&client->usage, usage);
+    gbd_principal_charge(client->principal, usage);
 }
 
 void gbd_client_refund(gbd_client *client, gbd_usage usage)
 {
-    gbd_client_charge(client, (gbd_usage){-usage.jobs, -usage.bytes});
+    gbd_client_charge(client, gbd_usage_negated(usage));
 }
 
 gbd_usage gbd_total_usage(void)

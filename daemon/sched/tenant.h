@@ -1,6 +1,7 @@
 /* Who jobs belong to, and the quotas that keep one from crowding out the rest. */
 #pragma once
 
+#include "base/map.h"
 #include "daemon/config.h"
 #include "daemon/memory/block.h"
 #include "daemon/policy/share.h"
@@ -14,7 +15,7 @@ typedef enum gbd_role {
 typedef struct gbd_principal {
     gb_list link;
     char name[64];
-    uint64_t connections;
+    uint64_t connections, buffers;
     gbd_usage usage;
     gbd_share share;
 } gbd_principal;
@@ -29,6 +30,7 @@ typedef struct gbd_client {
     gbd_share share;
     gbd_slab inputs;
     gb_list flows;
+    gb_map handles; /* to buffers */
 } gbd_client;
 
 /* Fails past the limits on connections. */
@@ -41,6 +43,9 @@ gbd_client *gbd_client_internal(void);
 gbd_client *gbd_client_retain(gbd_client *client);
 void gbd_client_release(gbd_client *client);
 
+/* `action` completes "it takes admin to". */
+gb_status gbd_client_require_admin(const gbd_client *client, const char *action, gb_error *err);
+
 /* Checks that `wanted` fits under one limit. `whose` and `name` say which, for the message. */
 gb_status gbd_usage_check(gbd_usage used, gbd_usage wanted, gbd_usage limit, const char *whose,
                           const char *name, gb_error *err);
@@ -49,6 +54,14 @@ gb_status gbd_usage_check(gbd_usage used, gbd_usage wanted, gbd_usage limit, con
 gb_status gbd_client_check(const gbd_client *client, gbd_usage wanted, gb_error *err);
 void gbd_client_charge(gbd_client *client, gbd_usage usage);
 void gbd_client_refund(gbd_client *client, gbd_usage usage);
+
+/* For what outlives its connection: counts against the principal and the daemon only. */
+void gbd_principal_charge(gbd_principal *principal, gbd_usage usage);
+
+static inline gbd_usage gbd_usage_negated(gbd_usage usage)
+{
+    return (gbd_usage){-usage.jobs, -usage.bytes};
+}
 
 gbd_usage gbd_total_usage(void);
 uint64_t gbd_total_connections(void);

@@ -9,6 +9,9 @@ enum {
     MOST_LAUNCHES = 4096
 };
 
+/* Above this, an output reaches a client sooner in chunks. */
+#define LARGEST_INLINE_OUTPUT (8 * GB_MIB)
+
 typedef struct copy {
     void *to;
     const void *from;
@@ -63,6 +66,8 @@ static void measure(gbd_job *job)
         const gb_param *param = &d->params[i];
         uint64_t size = gb_param_has_memory(param) ? job->binding.words[i] : 0;
         job->elements += size / gb_type_size(param->type);
+        if (job->arrays[i].access.buffer)
+            continue;
         job->input_bytes += gb_param_is_input(param) ? size : 0;
         job->output_bytes += gb_param_is_output(param) ? size : 0;
         job->working_bytes += param->use == GB_USE_SCRATCH ? size : 0;
@@ -77,53 +82,75 @@ static gb_status check_allowed(const gbd_run *run, const gbd_job *job, gb_error 
         return gb_fail_retryable(err, GB_UNAVAILABLE, "%s keeps faulting for %s; try again in %s",
                                  job->kernel->descriptor.id, run->client->principal->name,
                                  gb_show_duration(paused_until - now).text);
-    uint64_t limit = gbd_settings->limits.message;
-    if (!run->dry && !gb_range_fits(run->output_bytes, job->output_bytes, limit))
-        return gb_fail(err, GB_RESOURCE_EXHAUSTED,
-                       "the reply would hold %s of outputs, over the message limit of %s",
-                       gb_show_size(run->output_bytes + job->output_bytes).text,
-                       gb_show_size(limit).text);
     return GB_OK;
 }
 
-static gb_status make_room(gbd_run *run, gbd_job *job, const gbd_job_request *request,
-                           const gb_given **matched, gb_error *err)
+/* Adds the job's outputs to the size of the reply, but for those that stay in the daemon. */
+static gb_status fit_outputs(const gbd_run *run, gbd_job *job, uint64_t *reply_size, gb_error *err)
+{
+    const gb_descriptor *d = &job->kernel->descriptor;
+    uint64_t limit = gbd_settings->limits.message;
+    for (unsigned i = 0; i < d->param_count && !run->dry; i++) {
+        gbd_array *array = &job->arrays[i];
+        uint64_t size = job->binding.words[i];
+        if (!gb_param_is_output(&d->params[i]) || array->access.buffer)
+            continue;
+        array->keep |=
+            run->spill && size && ((size > LARGEST_INLINE_OUTPUT) || *reply_size + size > limit);
+        *reply_size += array->keep ? 0 : size;
+    }
+    if (*reply_size > limit)
+        return gb_fail(err, GB_RESOURCE_EXHAUSTED,
+                       "the reply would hold %s of outputs, over the message limit of %s",
+                       gb_show_size(*reply_size).text, gb_show_size(limit).text);
+    return GB_OK;
+}
+
+static gb_status make_room(gbd_run *run, gbd_job *job, const gbd_supply **supplies, gb_error *err)
 {
     const gb_descriptor *d = &job->kernel->descriptor;
     for (unsigned i = 0; i < d->param_count; i++) {
-        gbd_span *input = &job->arrays[i].input;
-        if (!gb_param_is_input(&d->params[i]) || !job->binding.words[i])
+        gbd_array *array = &job->arrays[i];
+        if (!gb_param_is_input(&d->params[i]) || !job->binding.words[i] || array->access.buffer ||
+            array->input.block)
             continue;
-        GB_TRY(gbd_span_get(&run->client->inputs, job->binding.words[i], input, err));
-        copy pending = {gbd_span_data(*input), request->data[matched[i] - request->given],
-                        input->size};
+        GB_TRY(gbd_span_get(&run->client->inputs, job->binding.words[i], &array->input, err));
+        copy pending = {gbd_span_data(array->input), supplies[i]->data, array->input.size};
         gb_vec_append(&run->copies, &pending, sizeof pending);
+        run->input_bytes += pending.size;
     }
     return run->copies.failed ? gb_out_of_memory(err) : GB_OK;
 }
 
-static gb_status admit(gbd_run *run, gbd_job *job, const gbd_job_request *request, gb_error *err)
+static gb_status admit(gbd_run *run, gbd_job *job, gbd_arguments *arguments, gb_error *err)
 {
-    const gb_given *matched[GB_MAX_PARAMS];
-    GB_TRY(gb_bind(&job->kernel->descriptor, request->given, request->count, matched, &job->binding,
-                   err));
+    const gbd_supply *supplies[GB_MAX_PARAMS];
+    uint64_t reply_size = run->output_bytes;
+    GB_TRY(gbd_arguments_bind(arguments, job, supplies, err));
     GB_TRY(check_launches(job, err));
     measure(job);
     GB_TRY(check_allowed(run, job, err));
+    GB_TRY(fit_outputs(run, job, &reply_size, err));
     GB_TRY(gbd_job_charge(job, err));
-    return make_room(run, job, request, matched, err);
+    GB_TRY(make_room(run, job, supplies, err));
+    run->output_bytes = reply_size;
+    for (unsigned i = 0; job->uses_buffers && i < job->kernel->descriptor.param_count; i++)
+        if (job->arrays[i].access.buffer)
+            gbd_hold_add(&job->hold, &job->arrays[i].access);
+    return GB_OK;
 }
 
-static gb_status create(gbd_run *run, const gbd_job_request *request, gbd_job **job, gb_error *err)
+static gb_status create(gbd_run *run, const char *kernel, gbd_arguments *arguments, gbd_job **job,
+                        gb_error *err)
 {
-    if (!*request->kernel)
+    if (!*kernel)
         return gb_fail(err, GB_INVALID_ARGUMENT, "neither the job nor its request names a kernel");
-    const gbd_entry *entry = gbd_catalog_find(request->kernel, err);
+    const gbd_entry *entry = gbd_catalog_find(kernel, err);
     if (!entry)
         return GB_NOT_FOUND;
     *job =
         gbd_job_new(run->dry ? GBD_JOB_DRY_RUN : GBD_JOB_RUN, gbd_entry_kernel(entry), run->client);
-    return *job ? admit(run, *job, request, err) : gb_out_of_memory(err);
+    return *job ? admit(run, *job, arguments, err) : gb_out_of_memory(err);
 }
 
 static void on_finish(gbd_task *task)
@@ -141,16 +168,21 @@ static void count_down(gbd_run *run)
 
 static void on_job_ended(gbd_job *job)
 {
+    gb_error err;
+    if (job->code == GB_OK && job->kind == GBD_JOB_RUN && gbd_keep_outputs(job, &err) != GB_OK) {
+        job->code = err.code;
+        job->message = strdup(err.message);
+    }
     count_down(job->owner);
 }
 
-void gbd_run_add(gbd_run *run, const gbd_job_request *request)
+void gbd_run_add(gbd_run *run, const char *kernel, gbd_arguments *arguments)
 {
     gbd_run_item *item = &run->items[run->count++];
     gbd_job *job = NULL;
     size_t copies_before = run->copies.size;
     gb_error err;
-    if (create(run, request, &job, &err) != GB_OK) {
+    if (create(run, kernel, arguments, &job, &err) != GB_OK) {
         run->copies.size = copies_before;
         gbd_job_release(job);
         *item = (gbd_run_item){.code = err.code,
@@ -164,8 +196,6 @@ void gbd_run_add(gbd_run *run, const gbd_job_request *request)
     job->owner = run;
     item->job = job;
     run->pending++;
-    run->input_bytes += job->input_bytes;
-    run->output_bytes += run->dry ? 0 : job->output_bytes;
 }
 
 static void copy_inputs(gbd_chore *chore)

@@ -3,15 +3,7 @@
 #pragma once
 
 #include "daemon/catalog/catalog.h"
-#include "daemon/sched/job.h"
-
-/* An argument, and where its data is until the run has started. */
-typedef struct gbd_job_request {
-    const char *kernel;
-    const gb_given *given;
-    const void *const *data; /* one for each of `given` */
-    size_t count;
-} gbd_job_request;
+#include "daemon/service/arguments.h"
 
 /* A job, or why there is none. */
 typedef struct gbd_run_item {
@@ -32,12 +24,13 @@ struct gbd_run {
     gb_criteria criteria;
     int32_t priority;
     bool dry;
+    bool spill;                         /* outputs that would make the reply large become buffers */
     void (*inputs_taken)(gbd_run *run); /* the callers' data is no longer needed */
     void (*done)(gbd_run *run);         /* every job has ended; called once, from the loop */
 
     gbd_run_item *items;
     size_t count, pending;
-    uint64_t input_bytes, output_bytes;
+    uint64_t input_bytes, output_bytes; /* that travel in the messages */
     gb_vec copies;
     gbd_chore copying;
     bool submitted;
@@ -47,7 +40,7 @@ struct gbd_run {
 
 /* Call these three in turn: open, add for each of `count` jobs, start. */
 gb_status gbd_run_open(gbd_run *run, size_t count, gb_error *err);
-void gbd_run_add(gbd_run *run, const gbd_job_request *request);
+void gbd_run_add(gbd_run *run, const char *kernel, gbd_arguments *arguments);
 void gbd_run_start(gbd_run *run);
 
 /* Ends the jobs that have not ended. `done` still follows. */

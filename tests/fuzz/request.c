@@ -3,6 +3,7 @@
 
 #include "daemon/catalog/sources.h"
 #include "daemon/rpc/call.h"
+#include "daemon/service/buffers.h"
 #include "proto/frame.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -16,6 +17,7 @@ static void start_service(void)
     gbd_reading reading = {0};
     if (gbd_config_load(&(gbd_config_source){0}, &config, NULL) || gbd_loop_open(NULL))
         abort();
+    config->limits.connection.bytes = 16 * GB_MIB;
     gbd_settings = config;
     gbd_read_built_in(&reading);
     gbd_reading_install(&reading, GBD_BUILT_IN);
@@ -42,17 +44,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!session.client)
         start_service();
     gb_frame_parse(&gb_framing_ipc, data, size, &(gb_frame){0});
-    gbd_call call = {.session = &session, .respond = respond};
+    gbd_call call = {.session = &session, .respond = respond, .fd = -1};
     if (gb_wire_unpack(&call.request_arena, &pb__request__descriptor, data, size, &call.request,
                        NULL) == GB_OK) {
         parse_kernel(&call.arena, call.request);
         answers = 0;
         gbd_call_start(&call);
-        uv_run(gbd_loop(), UV_RUN_NOWAIT);
+        do
+            uv_run(gbd_loop(), UV_RUN_NOWAIT);
+        while (!answers);
         if (answers != 1)
             abort();
     }
     gbd_call_close(&call);
+    gbd_handles_close(session.client);
     if (gbd_total_usage().jobs || gbd_total_usage().bytes)
         abort();
     return 0;
