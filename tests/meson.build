@@ -61,6 +61,7 @@ conformance = executable('conformance-tests',
   dependencies: [expect_dep, harness_dep])
 integration = executable('integration-tests',
   'integration/actors.c',
+  'integration/buffers.c',
   'integration/catalog.c',
   'integration/door.c',
   'integration/faults.c',
@@ -68,6 +69,7 @@ integration = executable('integration-tests',
   'integration/gpus.c',
   'integration/library.c',
   'integration/lifecycle.c',
+  'integration/pipeline.c',
   dependencies: [expect_dep, harness_dep])
 chaos = executable('chaos-run', 'chaos/chaos.c', dependencies: harness_dep)
 

@@ -11,7 +11,7 @@
 #include "daemon/rpc/call.h"
 
 /* An inbox or outbox above this size counts against the client's memory. */
-#define FREE_OF_CHARGE (256 * GB_KIB)
+#define FREE_OF_CHARGE (512 * GB_KIB)
 
 typedef struct peer {
     gb_list node;

@@ -5,6 +5,8 @@
 #include "daemon/sched/residency.h"
 #include "daemon/service/transfer.h"
 
+#define TRANSFER_ALLOWANCE (8 * GB_MIB)
+
 /* A call that waits for its turn at a buffer, and may then have a last step. */
 typedef struct transfer_call {
     gbd_transfer transfer;
@@ -59,13 +61,16 @@ static void abandon(gbd_call *call, const gb_error *why)
 static void refund(gbd_call *call)
 {
     gbd_client_refund(call->session->client, (gbd_usage){0, call->held_bytes});
+    call->session->transfer_bytes -= call->held_bytes;
 }
 
 static gb_status start(gbd_call *call, gbd_buffer *buffer, transfer_call plan, gb_error *err)
 {
     /* While it waits, the call holds the data that it brought or the room for what it reads. */
     gbd_usage held = {0, plan.transfer.from || !plan.transfer.writes ? plan.transfer.size : 0};
-    GB_TRY(gbd_client_check(call->session->client, held, err));
+    /* A few are let past the quota, or a buffer that fills it could be neither written nor read. */
+    if (!gb_range_fits(call->session->transfer_bytes, held.bytes, TRANSFER_ALLOWANCE))
+        GB_TRY(gbd_client_check(call->session->client, held, err));
     transfer_call *self = gb_arena_copy(&call->arena, &plan, sizeof plan);
     if (!self)
         return gb_out_of_memory(err);
@@ -74,6 +79,7 @@ static gb_status start(gbd_call *call, gbd_buffer *buffer, transfer_call plan, g
     GB_TRY(gbd_transfer_start(&self->transfer, buffer, err));
     gbd_client_charge(call->session->client, held);
     call->held_bytes = held.bytes;
+    call->session->transfer_bytes += held.bytes;
     call->state = &self->transfer;
     call->abandon = abandon;
     call->release = refund;

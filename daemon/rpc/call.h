@@ -11,6 +11,7 @@ typedef struct gbd_session {
     gbd_client *client;
     gb_list calls; /* that are not answered yet */
     uint64_t call_count;
+    uint64_t transfer_bytes; /* that its reads and writes hold */
 } gbd_session;
 
 typedef struct gbd_call gbd_call;

@@ -1,7 +1,7 @@
 /* The built-in kernels on every device, by the time that the reply gives for the launch. */
 #include "tests/bench/measure.h"
 
-#define COUNT (15 * GB_MIB / 2)
+#define COUNT (7680 * GB_KIB)
 
 typedef struct entrant {
     const char *kernel, *device;

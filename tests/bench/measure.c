@@ -1,8 +1,10 @@
 #include "tests/bench/measure.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static int compare(const void *a, const void *b)
@@ -104,14 +106,70 @@ footprint footprint_now(void)
     return now;
 }
 
+double peak_mib(void)
+{
+    struct rusage children;
+    getrusage(RUSAGE_CHILDREN, &children);
+    uint64_t kib = (uint64_t)children.ru_maxrss + process_figure(daemon_.pid, "VmHWM");
+    const Pb__GetStatusReply *status = status_now();
+    for (size_t d = 0; d < status->n_devices; d++)
+        for (size_t w = 0; w < status->devices[d]->n_worker_pids; w++)
+            kib += process_figure((pid_t)status->devices[d]->worker_pids[w], "VmHWM");
+    return (double)kib / 1024;
+}
+
+static _Atomic uint64_t crowd_calls;
+static _Atomic bool crowd_stops;
+static pthread_barrier_t crowd_ready;
+
+static void *join_crowd(void *context)
+{
+    gb_client *client = connect_again();
+    pthread_barrier_wait(&crowd_ready);
+    for (; !crowd_stops; crowd_calls++)
+        ((const crowd *)context)->call(client);
+    gb_disconnect(client);
+    return NULL;
+}
+
+double crowd_rate(void *context)
+{
+    const crowd *c = context;
+    pthread_t *threads = gb_arena_zeroed(harness_arena(), c->size, sizeof *threads);
+    crowd_stops = false;
+    pthread_barrier_init(&crowd_ready, NULL, c->size + 1);
+    for (unsigned i = 0; i < c->size; i++)
+        pthread_create(&threads[i], NULL, join_crowd, context);
+    pthread_barrier_wait(&crowd_ready);
+    uint64_t before = crowd_calls;
+    uint64_t start = gb_now();
+    sleep_ms(c->ms);
+    double rate = (double)(crowd_calls - before) / us_since(start) * 1e6;
+    crowd_stops = true;
+    for (unsigned i = 0; i < c->size; i++)
+        pthread_join(threads[i], NULL);
+    pthread_barrier_destroy(&crowd_ready);
+    return rate;
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*run)(void);
     } BENCHMARKS[] = {
-        {"sum", bench_sum},       {"nng", bench_nng},   {"idle", bench_idle},
-        {"faults", bench_faults}, {"soak", bench_soak}, {"devices", bench_devices},
+        {"sum", bench_sum},
+        {"lane", bench_lane},
+        {"bulk", bench_bulk},
+        {"clients", bench_clients},
+        {"corpus", bench_corpus},
+        {"file", bench_file},
+        {"peer-client", bench_peer_client},
+        {"nng", bench_nng},
+        {"idle", bench_idle},
+        {"faults", bench_faults},
+        {"soak", bench_soak},
+        {"devices", bench_devices},
     };
     setvbuf(stdout, NULL, _IOLBF, 0);
     for (size_t i = 0; argc == 2 && i < GB_COUNT(BENCHMARKS); i++) {

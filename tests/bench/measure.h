@@ -40,6 +40,26 @@ typedef struct footprint {
 
 footprint footprint_now(void);
 
+/* The sum of the highest resident memory of the daemon, each worker, and the largest child. Shared
+ * memory counts once in each process that has touched it. */
+double peak_mib(void);
+
+/* Clients that each have a thread and a connection, and call without pause. */
+typedef struct crowd {
+    unsigned size;
+    void (*call)(gb_client *client);
+    unsigned ms;
+} crowd;
+
+/* Calls a second, over all of a crowd. */
+double crowd_rate(void *context);
+
+void bench_lane(void);
+void bench_bulk(void);
+void bench_clients(void);
+void bench_corpus(void);
+void bench_file(void);
+void bench_peer_client(void);
 void bench_sum(void);
 void bench_nng(void);
 void bench_idle(void);

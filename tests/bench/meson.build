@@ -1,14 +1,23 @@
+# The baselines call OpenCL themselves.
+if not opencl_dep.found()
+  subdir_done()
+endif
+
 bench = executable('run-benchmark',
+  'affine.c',
+  'corpus.c',
   'devices.c',
   'faults.c',
   'footprint.c',
+  'lane.c',
   'measure.c',
   'nng.c',
   'sum.c',
   link_with: native_kernels, override_options: ['optimization=3'],
-  dependencies: [harness_dep, dependency('libuv')])
+  dependencies: [harness_dep, opencl_dep, dependency('libuv')])
 
-foreach name : ['sum', 'nng', 'idle', 'faults', 'soak', 'devices']
+foreach name : [
+  'sum', 'nng', 'lane', 'bulk', 'clients', 'corpus', 'file', 'faults', 'idle', 'soak', 'devices']
   benchmark(name, bench, args: name, env: test_env + {'MALLOC_PERTURB_': '0'}, depends: programs,
     timeout: 600, verbose: true)
 endforeach

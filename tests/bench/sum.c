@@ -11,6 +11,7 @@
 #define COUNT (SIZE / sizeof(float))
 
 static float *data;
+static gb_buffer *shared;
 
 typedef uint64_t wide __attribute__((vector_size(32)));
 
@@ -61,18 +62,17 @@ static double numpy_bandwidth(void *unused)
     return ran.exit ? 0 : (double)SIZE / strtod(ran.out, NULL) / 1e9;
 }
 
-/* By the time that the reply gives for the launch. */
+/* The whole call, from a shared buffer. */
 static double kernel_bandwidth(void *device)
 {
     float sum;
-    gb_arg args[] = {gb_in_f32("x", data, COUNT), gb_out_f32("sum", &sum, 1)};
+    gb_arg args[] = {gb_at(gb_in_f32("x", NULL, COUNT), shared, 0), gb_out_f32("sum", &sum, 1)};
     gb_run_options options = placed(only_on(device));
-    gb_result *result;
-    must(gb_run_jobs(gb, &(gb_job){"vector-sum", args, 2}, 1, &options, &result, &err));
+    uint64_t start = gb_now();
+    must(gb_run_jobs(gb, &(gb_job){"vector-sum", args, 2}, 1, &options, NULL, &err));
+    double us = us_since(start);
     if (sum != (float)SIZE / sizeof(float))
         die("the sum is %g", sum);
-    double us = (double)gb_result_outcome(result, 0)->execute_us;
-    gb_result_free(result);
     return (double)SIZE / us / 1e3;
 }
 
@@ -83,7 +83,9 @@ void bench_sum(void)
     madvise(data, SIZE, MADV_HUGEPAGE);
     for (size_t i = 0; i < COUNT; i++)
         data[i] = 1;
-    daemon_start("--set limits.message=300MiB");
+    daemon_start("");
+    must(gb_buffer_new_shared(gb, SIZE, &shared, &err));
+    memcpy(gb_buffer_data(shared), data, SIZE);
     contender all[] = {
         {"read bandwidth, all cores", "GB/s", read_bandwidth},
         {"NumPy's sum (0 if it is not installed)", "GB/s", numpy_bandwidth},
@@ -91,6 +93,7 @@ void bench_sum(void)
         {"vector-sum on opencl-pocl:0", "GB/s", kernel_bandwidth, "opencl-pocl:0"},
     };
     race(all, GB_COUNT(all) - !device_now("opencl-pocl:0"), 11);
+    gb_buffer_free(shared);
     at_least("vector-sum / read bandwidth", all[2].median / all[0].median, 0.9);
     if (all[1].median > 0)
         at_least("vector-sum / NumPy", all[2].median / all[1].median, 1.5);

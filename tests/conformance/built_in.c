@@ -136,3 +136,31 @@ static void the_sources_for_gpus_are_right_too(const subject *on)
 }
 
 ON(opencl, the_sources_for_gpus_are_right_too)
+
+ON_EVERY_DEVICE(buffers_carry_data_from_job_to_job)
+{
+    const uint64_t n = 700001;
+    const uint64_t size = n * sizeof(float);
+    const float *x = small_numbers(n);
+    gb_buffer *shared;
+    gb_buffer *kept;
+    float sum;
+    expect_ok(gb_buffer_new_shared(gb, size, &shared, &err));
+    expect_ok(gb_buffer_new(gb, size, &kept, &err));
+    memcpy(gb_buffer_data(shared), x, size);
+    gb_arg twice[] = {gb_at(gb_in_f32("a", NULL, n), shared, 0),
+                      gb_at(gb_in_f32("b", NULL, n), shared, 0),
+                      gb_at(gb_out_f32("c", NULL, n), kept, 0)};
+    gb_arg tail[] = {gb_at(gb_in_f32("x", NULL, n - 3), kept, 3 * sizeof(float)),
+                     gb_out_f32("sum", &sum, 1)};
+    gb_arg back[] = {gb_at(gb_in_f32("a", NULL, n), kept, 0), gb_in_f32("b", x, n),
+                     gb_at(gb_out_f32("c", NULL, n), shared, 0)};
+    gb_job jobs[] = {{"vector-add", twice, 3}, {"vector-sum", tail, 2}, {"vector-add", back, 3}};
+    expect_ok(gb_run_jobs(gb, jobs, GB_COUNT(jobs), &on->options, NULL, &err));
+    expect_number(sum, 2 * exact_sum(x + 3, n - 3));
+    expect_number(((float *)gb_buffer_data(shared))[n - 1], 3 * x[n - 1]);
+    expect_ok(gb_buffer_read(kept, size - sizeof sum, &sum, sizeof sum, &err));
+    expect_number(sum, 2 * x[n - 1]);
+    gb_buffer_free(shared);
+    gb_buffer_free(kept);
+}

@@ -1,6 +1,7 @@
 #include <poll.h>
 #include <pthread.h>
 
+#include "client/lib/client.h"
 #include "tests/integration/integration.h"
 
 SUITE(library);
@@ -162,4 +163,12 @@ Test(library, exports_only_what_its_header_declares)
                                   source("client/include/gpubridge.h"));
     expect_within(exported.out, "gb_connect\n");
     expect_text(exported.out, declared.out);
+}
+
+Test(library, starts_no_thread_on_the_lane)
+{
+    uint64_t before = process_figure(getpid(), "Threads");
+    daemon_start(CPU_ONLY);
+    expect_serving();
+    expect((process_figure(getpid(), "Threads") == before) == gb_client_shares_memory(gb));
 }

@@ -85,6 +85,11 @@ static gb_status execute(void *state, const gb_host *host, const gb_value *args,
     return GB_OK;
 }
 
+static gb_status in_place(void *state, const gb_host *host, const gb_value *args, gb_error *err)
+{
+    return execute(state, host, (gb_value[]){args[X], args[X], args[B], args[SLEEP_MS]}, err);
+}
+
 static gb_status write_nothing(void *state, const gb_host *host, const gb_value *args,
                                gb_error *err)
 {
@@ -122,7 +127,9 @@ const gb_kernel_factory *gb_kernel_entry(unsigned abi, const char *entry)
                                                         : NULL,
         .validate = validate,
         .estimate = estimate,
-        .execute = strcmp(entry, "write_nothing") == 0 ? write_nothing : execute,
+        .execute = strcmp(entry, "write_nothing") == 0 ? write_nothing
+                   : strcmp(entry, "in_place") == 0    ? in_place
+                                                       : execute,
     };
     return strcmp(entry, "missing") == 0 ? NULL : &factory;
 }
