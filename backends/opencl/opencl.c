@@ -4,7 +4,8 @@
 #include <stdlib.h>
 
 enum {
-    POOL_SIZE = 16
+    POOL_SIZE = 16,
+    HOST_VIEWS = 256,
 };
 
 #define LARGEST_POOLED (64 * GB_MIB)
@@ -14,13 +15,20 @@ struct gb_memory {
     uint64_t capacity;
 };
 
+typedef struct host_view {
+    void *host;
+    uint64_t size;
+    cl_mem view;
+} host_view;
+
 struct gb_slot {
     gb_device *device;
     cl_command_queue queue;
-    gb_vec views;  /* cl_mem: made for launches under way */
-    gb_vec events; /* cl_event: one for each of them */
+    gb_vec views;  /* cl_mem: that launches under way may still use */
+    gb_vec events; /* cl_event: one for each launch under way */
     gb_memory *pool[POOL_SIZE];
     unsigned next_evicted;
+    host_view host_views[HOST_VIEWS];
 };
 
 static gb_status open_slot(gb_device *device, gb_slot **out, gb_error *err)
@@ -104,23 +112,42 @@ static gb_status zero(gb_slot *slot, gb_range range, gb_error *err)
                        "clear an array", err);
 }
 
+static cl_int release_after_finish(gb_slot *slot, cl_mem view)
+{
+    gb_vec_append(&slot->views, &view, sizeof(cl_mem));
+    return slot->views.failed ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
+}
+
+/* The daemon reuses its blocks, so the same few ranges come again and again. To PoCL a view of
+ * host memory is only an address, and so it stays right even if another block is mapped there. */
+static cl_int view_of_host(gb_slot *slot, gb_range range, cl_mem *view)
+{
+    uint64_t mixed = ((uintptr_t)range.host + range.size) * UINT64_C(0x9e3779b97f4a7c15);
+    host_view *kept = &slot->host_views[(mixed >> 32) % HOST_VIEWS];
+    cl_int result = CL_SUCCESS;
+    if (kept->host != range.host || kept->size != range.size || !kept->view) {
+        if (kept->view && (result = release_after_finish(slot, kept->view)) != CL_SUCCESS)
+            return result;
+        *kept = (host_view){range.host, range.size,
+                            clCreateBuffer(slot->device->context, CL_MEM_USE_HOST_PTR, range.size,
+                                           range.host, &result)};
+    }
+    *view = kept->view;
+    return result;
+}
+
 /* The cl_mem that a kernel gets for an array; NULL for an empty one. */
-static cl_int view_of(gb_slot *slot, const gb_param *param, gb_range range, cl_mem *view)
+static cl_int view_of(gb_slot *slot, gb_range range, cl_mem *view)
 {
     *view = range.memory ? range.memory->buffer : NULL;
     if (!range.size || (range.memory && !range.offset))
         return CL_SUCCESS;
-    cl_mem *kept = gb_vec_extend(&slot->views, sizeof(cl_mem));
-    if (!kept)
-        return CL_OUT_OF_HOST_MEMORY;
+    if (!range.memory)
+        return view_of_host(slot, range, view);
     cl_int result;
-    cl_mem_flags access = gb_param_is_written(param) ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY;
-    *view = *kept =
-        range.memory ? clCreateSubBuffer(range.memory->buffer, access, CL_BUFFER_CREATE_TYPE_REGION,
-                                         &(cl_buffer_region){range.offset, range.size}, &result)
-                     : clCreateBuffer(slot->device->context, access | CL_MEM_USE_HOST_PTR,
-                                      range.size, range.host, &result);
-    return result;
+    *view = clCreateSubBuffer(range.memory->buffer, 0, CL_BUFFER_CREATE_TYPE_REGION,
+                              &(cl_buffer_region){range.offset, range.size}, &result);
+    return result == CL_SUCCESS ? release_after_finish(slot, *view) : result;
 }
 
 static cl_int set_argument(gb_slot *slot, const gb_launch *launch, unsigned index)
@@ -133,7 +160,7 @@ static cl_int set_argument(gb_slot *slot, const gb_launch *launch, unsigned inde
     if (param->use == GB_USE_LOCAL)
         return clSetKernelArg(kernel, index, GB_MAX(arg->range.size, 1), NULL);
     cl_mem view;
-    cl_int result = view_of(slot, param, arg->range, &view);
+    cl_int result = view_of(slot, arg->range, &view);
     return result == CL_SUCCESS ? clSetKernelArg(kernel, index, sizeof(cl_mem), &view) : result;
 }
 
@@ -194,8 +221,7 @@ static gb_status finish(gb_slot *slot, uint64_t *launch_ns, gb_error *err)
         faulted |= events[i] && !retire(events[i], launch_ns);
     const cl_mem *views = slot->views.data;
     for (size_t i = 0; i < slot->views.size / sizeof(cl_mem); i++)
-        if (views[i])
-            clReleaseMemObject(views[i]);
+        clReleaseMemObject(views[i]);
     gb_vec_clear(&slot->events);
     gb_vec_clear(&slot->views);
     if (faulted && result != CL_MEM_OBJECT_ALLOCATION_FAILURE)

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -24,9 +25,12 @@ static pthread_mutex_t reading = PTHREAD_MUTEX_INITIALIZER;
 
 static void await_bytes(size_t size)
 {
-    while (!gb_inbox_has(&inbox, size))
+    while (!gb_inbox_has(&inbox, size)) {
+        /* A thread that sleeps in recv is also woken whenever the daemon reads a report. */
+        poll(&(struct pollfd){GB_CONTROL_FD, POLLIN, 0}, 1, -1);
         if (gb_inbox_receive(&inbox, GB_CONTROL_FD) <= 0)
             _exit(0); /* dismissed; a driver's exit handlers could only hang or crash */
+    }
 }
 
 /* The body lasts until the next call. */

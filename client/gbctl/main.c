@@ -1,5 +1,7 @@
 /* gbctl: runs kernels through gpubridged, and looks after it. */
 
+#include <malloc.h>
+
 #include "base/file.h"
 #include "base/text.h"
 #include "client/gbctl/options.h"
@@ -126,6 +128,9 @@ int main(int argc, char **argv)
         printf("gbctl %s\n", gb_version());
         return GBC_DONE;
     }
+    /* Keeps the memory of one batch for the next. */
+    mallopt(M_MMAP_THRESHOLD, 4 * GB_MIB);
+    mallopt(M_TRIM_THRESHOLD, 32 * GB_MIB);
     gbc_cli cli = {0};
     gbc_exit exit = obey(&cli, argv + (argc > 0));
     gb_disconnect(cli.client);

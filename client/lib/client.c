@@ -30,7 +30,7 @@ typedef struct waiter {
 
 struct gb_client {
     pthread_mutex_t lock;
-    pid_t pid;
+    unsigned generation; /* of the process that made it */
     gb_connect_options options;
     char *url;
     gb_connection *connection; /* NULL between a loss and the next call */
@@ -47,6 +47,26 @@ struct gb_client {
     gb_list calls, announced;
     int poll_fd, poll_event; /* made by gb_poll_fd; the event is set while `announced` has calls */
 };
+
+/* Counts the forks that led to this process. Asking for its id would cost a system call a check. */
+static unsigned generation;
+
+static void count_fork(void)
+{
+    generation++;
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, count_fork);
+}
+
+static unsigned current_generation(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    return generation;
+}
 
 const char *gb_version(void)
 {
@@ -221,7 +241,7 @@ static void await(gb_client *client, const gb_call *call, uint64_t deadline)
 
 static bool is_forked(const gb_client *client)
 {
-    return client->pid != getpid();
+    return client->generation != generation;
 }
 
 static gb_status refuse_forked(gb_error *err)
@@ -499,7 +519,7 @@ gb_status gb_connect_with(const gb_connect_options *options, gb_client **out, gb
     if (!client)
         return gb_out_of_memory(err);
     *client = (gb_client){.lock = PTHREAD_MUTEX_INITIALIZER,
-                          .pid = getpid(),
+                          .generation = current_generation(),
                           .epoll = -1,
                           .interrupt = -1,
                           .poll_fd = -1,

@@ -4,8 +4,8 @@
 #include "client/lib/client.h"
 #include "descriptor/descriptor.h"
 
-/* What an automatic batch holds. */
-#define GB_BATCH_BYTES (4 * GB_MIB)
+/* What an automatic batch holds: little enough that every hop can reuse its memory. */
+#define GB_BATCH_BYTES (1 * GB_MIB)
 
 typedef struct gb_batch {
     gb_arena arena;
