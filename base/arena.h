@@ -10,6 +10,12 @@ typedef struct gb_arena {
     size_t taken; /* from malloc, in all */
 } gb_arena;
 
+/* An arena that starts with the caller's memory, which must be aligned as malloc's is. */
+static inline gb_arena gb_arena_in(void *memory, size_t size)
+{
+    return (gb_arena){.next = memory, .room = size};
+}
+
 /* Each returns NULL when out of memory. */
 void *gb_arena_alloc(gb_arena *arena, size_t size);
 void *gb_arena_zeroed(gb_arena *arena, size_t count, size_t size);

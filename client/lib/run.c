@@ -1,5 +1,7 @@
 /* Jobs into a request. */
 
+#include <stdalign.h>
+
 #include "base/text.h"
 #include "client/lib/buffer.h"
 #include "client/lib/chunks.h"
@@ -222,7 +224,8 @@ static gb_status submit(gb_client *client, const gb_job *jobs, size_t count,
         return gb_out_of_memory(err);
     call->announced = announced;
     call->job_count = count;
-    encoder e = {.call = call};
+    alignas(max_align_t) char room[2048];
+    encoder e = {.call = call, .scratch = gb_arena_in(room, sizeof room)};
     gb_status status = start(&e, jobs, options, err);
     gb_arena_free(&e.scratch);
     gb_handle_release(client, e.carrier); /* the jobs hold it from here on */

@@ -4,6 +4,7 @@
  * A peer that is closed lingers until its last exchange is over. */
 #include "daemon/door/peer.h"
 
+#include <stdalign.h>
 #include <stdlib.h>
 
 #include "base/units.h"
@@ -35,6 +36,8 @@ typedef struct exchange {
     const uint8_t *body;
     gb_error *refusal;
     gb_chunk *encoded;
+    /* Enough for the call of a small job, which then takes one allocation. */
+    alignas(max_align_t) char request_room[2304], reply_room[1024];
 } exchange;
 
 static gb_list peers = {&peers, &peers};
@@ -153,8 +156,14 @@ static exchange *begin_exchange(peer *p, const gb_frame *frame)
         close_peer(p, "there is no memory for its request");
         return NULL;
     }
-    *x = (exchange){
-        .call = {.session = &p->session, .respond = respond, .fd = -1}, .peer = p, .frame = *frame};
+    memset(x, 0, offsetof(exchange, request_room));
+    x->call.session = &p->session;
+    x->call.respond = respond;
+    x->call.fd = -1;
+    x->call.request_arena = gb_arena_in(x->request_room, sizeof x->request_room);
+    x->call.arena = gb_arena_in(x->reply_room, sizeof x->reply_room);
+    x->peer = p;
+    x->frame = *frame;
     p->exchanges++;
     return x;
 }

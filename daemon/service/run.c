@@ -12,6 +12,9 @@ enum {
 /* Above this, an output reaches a client sooner in chunks. */
 #define LARGEST_INLINE_OUTPUT (8 * GB_MIB)
 
+/* The first bytes of a request are not worth listing for later. */
+#define COPIED_AT_ONCE (128 * GB_KIB)
+
 typedef struct copy {
     void *to;
     const void *from;
@@ -116,8 +119,11 @@ static gb_status make_room(gbd_run *run, gbd_job *job, const gbd_supply **suppli
             continue;
         GB_TRY(gbd_span_get(&run->client->inputs, job->binding.words[i], &array->input, err));
         copy pending = {gbd_span_data(array->input), supplies[i]->data, array->input.size};
-        gb_vec_append(&run->copies, &pending, sizeof pending);
         run->input_bytes += pending.size;
+        if (run->input_bytes <= COPIED_AT_ONCE)
+            memcpy(pending.to, pending.from, pending.size);
+        else
+            gb_vec_append(&run->copies, &pending, sizeof pending);
     }
     return run->copies.failed ? gb_out_of_memory(err) : GB_OK;
 }
