@@ -76,6 +76,18 @@ static bool parse_cell(span cell, char separator, gb_number *number)
     return gb_number_parse(text, number);
 }
 
+/* A spreadsheet's errors, such as #N/A and #DIV/0!, start as comments do but stand in a cell. */
+static bool is_comment(span line)
+{
+    const char *end = line.at + 1;
+    while (end < line.end && ((*end >= 'A' && *end <= 'Z') || gb_is_digit(*end) || *end == '/'))
+        end++;
+    size_t length = (size_t)(end - line.at);
+    bool is_error = (length > 1 && end < line.end && (*end == '!' || *end == '?')) ||
+                    (length == 4 && memcmp(line.at, "#N/A", 4) == 0);
+    return *line.at == '#' && !is_error;
+}
+
 typedef struct census {
     bool any_number, any_text;
 } census;
@@ -87,8 +99,9 @@ static census survey(span line, char separator)
     gb_number number;
     for (span cell; !found.any_number && next_cell(&line, separator, &cell);) {
         found.any_text |= cell.at < cell.end;
-        found.any_number =
-            parse_cell(cell, separator, &number) || (cell.at < cell.end && gb_is_digit(*cell.at));
+        found.any_number = parse_cell(cell, separator, &number) ||
+                           (cell.at < cell.end &&
+                            (gb_is_digit(*cell.at) || (*cell.at == '#' && !is_comment(cell))));
     }
     return found;
 }
@@ -107,7 +120,7 @@ static gb_status read_cell(const table *t, span cell, gb_error *err)
 static gb_status read_line(table *t, span line, gb_error *err)
 {
     span content = trimmed(line);
-    if (content.at == content.end || *content.at == '#')
+    if (content.at == content.end || is_comment(content))
         return GB_OK;
     bool first = !t->array->row_lengths.size;
     if (first || !t->separator)

@@ -61,6 +61,8 @@ Test(inputs, an_empty_cell_or_a_word_is_never_a_zero)
     expect_text(table("1\t2\n\t4\n"), "f: line 2, column 1: the cell is empty");
     expect_text(table("1,2\nn/a,n/a\n"), "f: line 2, column 1: 'n/a' is not a number");
     expect_text(table("one,2\n3,4\n"), "f: line 1, column 1: 'one' is not a number");
+    expect_text(table("1,2\n#DIV/0!,4\n"), "f: line 2, column 1: '#DIV/0!' is not a number");
+    expect_text(table("#N/A\n4\n"), "f: line 1, column 1: '#N/A' is not a number");
     expect_text(table("1x\n3\n"), "f: line 1, column 1: '1x' is not a number");
     expect_text(table("1,1e60\n"), "f: line 1, column 2: 1e+60 does not fit the type f32");
 }
