@@ -118,7 +118,8 @@ static gb_status make_room(gbd_run *run, gbd_job *job, const gbd_supply **suppli
             array->input.block)
             continue;
         GB_TRY(gbd_span_get(&run->client->inputs, job->binding.words[i], &array->input, err));
-        copy pending = {gbd_span_data(array->input), supplies[i]->data, array->input.size};
+        copy pending = {array->input.block->data + array->input.offset, supplies[i]->data,
+                        array->input.size};
         run->input_bytes += pending.size;
         if (run->input_bytes <= COPIED_AT_ONCE)
             memcpy(pending.to, pending.from, pending.size);

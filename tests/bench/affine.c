@@ -57,7 +57,7 @@ static void open_device(void)
 static const cl_mem *bind_buffers(const arrays *a, bool in_place)
 {
     static struct {
-        const arrays *job;
+        const float *x;
         cl_mem pair[2];
     } known[2][2];
     if (!cl.kernel)
@@ -66,7 +66,7 @@ static const cl_mem *bind_buffers(const arrays *a, bool in_place)
         GB_MAX(a->count, in_place && a->count < LARGE ? SMALL * IN_FLIGHT : 0) * sizeof(float);
     __auto_type entry = &known[in_place][a->count == LARGE];
     for (cl_uint i = 0; i < 2; i++) {
-        if (entry->job != a)
+        if (entry->x != a->x)
             entry->pair[i] = clCreateBuffer(cl.context, in_place ? CL_MEM_USE_HOST_PTR : 0, size,
                                             !in_place ? NULL
                                             : i       ? a->y
@@ -74,7 +74,7 @@ static const cl_mem *bind_buffers(const arrays *a, bool in_place)
                                             NULL);
         clSetKernelArg(cl.kernel, i, sizeof(cl_mem), &entry->pair[i]);
     }
-    entry->job = a;
+    entry->x = a->x;
     return entry->pair;
 }
 
