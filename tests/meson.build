@@ -7,8 +7,7 @@ endif
 
 # Criterion talks to its children through nanomsg. NNG exports the same nn_* names, so nanomsg must
 # come first. Its tests lie in sections that nothing refers to.
-criterion_links = [
-  '-Wl,--no-as-needed', '-l:libnanomsg.so.5', '-Wl,--as-needed', '-Wl,--no-gc-sections']
+criterion_links = '-Wl,--no-gc-sections,--no-as-needed,-l:libnanomsg.so.5,--as-needed'
 
 # Debian's NumPy belongs to Debian's Python, which need not be the first on the PATH.
 numpy_python = find_program('/usr/bin/python3', 'python3')
@@ -44,7 +43,6 @@ harness_dep = declare_dependency(
   dependencies: client_internal_dep)
 expect_dep = declare_dependency(
   link_with: static_library('expect', 'support/expect.c', dependencies: [common_dep, criterion_dep]),
-  link_args: criterion_links,
   dependencies: criterion_dep)
 
 unit = executable('unit-tests',
@@ -53,11 +51,13 @@ unit = executable('unit-tests',
   'unit/nvrtc.c',
   'unit/policy.c',
   'unit/tables.c',
+  link_args: criterion_links,
   dependencies: [expect_dep, harness_dep, daemon_dep, gbctl_dep, nvrtc_test_dep])
 conformance = executable('conformance-tests',
   'conformance/added.c',
   'conformance/built_in.c',
   'conformance/conformance.c',
+  link_args: criterion_links,
   dependencies: [expect_dep, harness_dep])
 integration = executable('integration-tests',
   'integration/actors.c',
@@ -70,6 +70,7 @@ integration = executable('integration-tests',
   'integration/library.c',
   'integration/lifecycle.c',
   'integration/pipeline.c',
+  link_args: criterion_links,
   dependencies: [expect_dep, harness_dep])
 chaos = executable('chaos-run', 'chaos/chaos.c', dependencies: harness_dep)
 

@@ -80,9 +80,8 @@ void gbd_front_door_close(gbd_front_door *door)
         nng_stream_listener_close(door->listener);
     if (door->aio) {
         nng_aio_stop(door->aio);
-        if (gb_list_linked(&door->accepted.link) && nng_aio_result(door->aio) == 0)
+        if (gbd_unpost(&door->accepted) && nng_aio_result(door->aio) == 0)
             nng_stream_free(nng_aio_get_output(door->aio, 0));
-        gbd_unpost(&door->accepted);
         nng_aio_free(door->aio);
     }
     if (door->listener)

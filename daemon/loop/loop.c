@@ -116,11 +116,13 @@ void gbd_post(gbd_task *task, gbd_task_fn *run)
         uv_async_send(&loop.doorbell);
 }
 
-void gbd_unpost(gbd_task *task)
+bool gbd_unpost(gbd_task *task)
 {
     pthread_mutex_lock(&loop.lock);
+    bool posted = gb_list_linked(&task->link);
     gb_list_remove(&task->link);
     pthread_mutex_unlock(&loop.lock);
+    return posted;
 }
 
 static void do_chore(uv_work_t *request)

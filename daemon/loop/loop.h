@@ -29,7 +29,7 @@ void gbd_undefer(gbd_task *task);
 
 /* The same from any thread. A task is either deferred or posted, never both. */
 void gbd_post(gbd_task *task, gbd_task_fn *run);
-void gbd_unpost(gbd_task *task);
+bool gbd_unpost(gbd_task *task); /* whether it was posted */
 
 typedef struct gbd_timer gbd_timer;
 typedef void gbd_timer_fn(gbd_timer *timer);

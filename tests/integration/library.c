@@ -1,7 +1,6 @@
 #include <poll.h>
 #include <pthread.h>
 
-#include "client/lib/client.h"
 #include "tests/integration/integration.h"
 
 SUITE(library);
@@ -165,10 +164,12 @@ Test(library, exports_only_what_its_header_declares)
     expect_text(exported.out, declared.out);
 }
 
+/* gbctl opens its input once it has called the daemon, and then waits for the pipe to close. */
 Test(library, starts_no_thread_on_the_lane)
 {
-    uint64_t before = process_figure(getpid(), "Threads");
     daemon_start(CPU_ONLY);
-    expect_serving();
-    expect((process_figure(getpid(), "Threads") == before) == gb_client_shares_memory(gb));
+    shell_result ran = shell("mkfifo pipe; %s run vector-sum x=@pipe & exec 3>pipe\n"
+                             "cat /proc/$!/task/*/comm | uniq; echo 1,2 >&3; exec 3>&-; wait",
+                             built("gbctl"));
+    expect_text(ran.out, "gbctl\n3\n");
 }
