@@ -156,7 +156,7 @@ gb_status gbc_input_read(const char *value, const gb_parameter *parameter, gbc_a
         array->shape[0] = gbc_array_count(array);
         array->rank = 1;
     }
-    if (reader == read_raw && parameter->rank <= GB_MAX_RANK)
+    if (reader == read_raw && parameter->rank > 1 && parameter->rank <= GB_MAX_RANK)
         shape_raw(array, parameter);
     return GB_OK;
 }

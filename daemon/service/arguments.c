@@ -27,7 +27,10 @@ static gb_status resolve(gbd_arguments *a, size_t index, const gbd_job *job, gb_
     const gbd_buffer *buffer = supply->buffer;
     bool is_output = param && param->use == GB_USE_OUT;
     given->kind = !is_output ? GB_GIVEN_DATA : given->type ? GB_GIVEN_ROOM : GB_GIVEN_ANY_ROOM;
-    if (!given->type && buffer->type && !supply->ref.offset) {
+    /* A table always has two dimensions, so a lone row or column is how it writes a vector. */
+    bool is_vector = param && param->rank == 1 && buffer->rank == 2 &&
+                     (buffer->shape[0] == 1 || buffer->shape[1] == 1);
+    if (!given->type && buffer->type && !supply->ref.offset && !is_vector) {
         given->type = buffer->type;
         given->rank = buffer->rank;
         given->shape = buffer->shape;

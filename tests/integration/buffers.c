@@ -316,6 +316,22 @@ Test(buffers, gbctl_keeps_an_output_in_the_daemon)
     expect_number(shell("gbctl buffer get a a.json").exit, 1);
 }
 
+Test(buffers, gbctl_puts_all_of_a_file_of_any_format)
+{
+    daemon_start(CPU_ONLY);
+    const char *formats[] = {"npy", "csv", "json", "bin"};
+    for (size_t i = 0; i < GB_COUNT(formats); i++)
+        expect_text(
+            shell(
+                "f=c.%s; gbctl run vector-add a=1,2,3 b=0,0,0 -o c=$f && gbctl buffer put c $f && "
+                "gbctl run vector-add a=buffer:c b=10,10,10",
+                formats[i])
+                .out,
+            "put c\n11\n12\n13\n");
+    expect_within(shell("gbctl buffer put c c.bin --type u8 && gbctl buffer list").out,
+                  "u8   [12]");
+}
+
 Test(buffers, arrays_above_the_message_limit_move_in_chunks_and_can_still_run_again)
 {
     start("--set limits.message=256KiB");
