@@ -24,7 +24,7 @@ void for_each_device(const char *backend, void (*check)(const subject *))
         wanted = "opencl";
     } else if (strcmp(backend, "cuda_stand_in") == 0) {
         if (access(stand_in, F_OK) != 0)
-            cr_skip_test("this build has no CUDA toolkit");
+            cr_skip_test("the stand-in is not here; building it takes the CUDA toolkit");
         daemon_start(text("--set daemon.backend=%s", stand_in));
         wanted = "cuda";
     } else {
