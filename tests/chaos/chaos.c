@@ -17,6 +17,7 @@ enum {
     WINDOW = 4,
     LONGEST = 40,
     ATTEMPTS = 3,
+    FEWEST_KILLS = 5, /* a short run goes on until it has seen these */
 };
 
 typedef struct request {
@@ -38,7 +39,7 @@ typedef struct player {
 } player;
 
 static _Atomic int64_t jobs_left;
-static _Atomic unsigned players_left;
+static _Atomic unsigned players_left, kills;
 static struct {
     _Atomic uint64_t sent, right, convicted, cancelled, spent, retried, dropped, wrong;
 } tally;
@@ -138,7 +139,7 @@ static void *play(void *context)
 {
     player *p = context;
     p->client = p->shares ? gb : connect_again();
-    for (size_t turn = 0; jobs_left > 0; turn++) {
+    for (size_t turn = 0; jobs_left > 0 || kills < FEWEST_KILLS; turn++) {
         take_reply(&p->window[turn % WINDOW]);
         send_request(p, &p->window[turn % WINDOW]);
         if (!p->shares && roll(p->seed, 200) == 0) {
@@ -153,13 +154,13 @@ static void *play(void *context)
     return NULL;
 }
 
-static void kill_a_worker(unsigned short *seed, unsigned *kills)
+static void kill_a_worker(unsigned short *seed)
 {
     const Pb__GetStatusReply *status = status_now();
     const Pb__Device *device = status->devices[roll(seed, (unsigned)status->n_devices)];
     if (device->n_worker_pids)
-        *kills += kill((pid_t)device->worker_pids[roll(seed, (unsigned)device->n_worker_pids)],
-                       SIGKILL) == 0;
+        kills += kill((pid_t)device->worker_pids[roll(seed, (unsigned)device->n_worker_pids)],
+                      SIGKILL) == 0;
 }
 
 int main(int argc, char **argv)
@@ -190,7 +191,6 @@ int main(int argc, char **argv)
         pthread_create(&p->thread, NULL, play, p);
     }
 
-    unsigned kills = 0;
     unsigned swaps = 0;
     for (unsigned turn = 0; players_left; turn++, sleep_ms(roll(seed, 100))) {
         if (turn % 4 == 1)
@@ -198,7 +198,7 @@ int main(int argc, char **argv)
         else if (turn % 16 == 2)
             kill(daemon_.pid, SIGHUP);
         else
-            kill_a_worker(seed, &kills);
+            kill_a_worker(seed);
     }
     for (unsigned i = 0; i < count; i++)
         pthread_join(players[i].thread, NULL);
@@ -211,5 +211,5 @@ int main(int argc, char **argv)
            tally.dropped, tally.wrong, kills, swaps);
     uint64_t accounted =
         tally.right + tally.convicted + tally.cancelled + tally.spent + tally.dropped;
-    return accounted == tally.sent && tally.convicted && kills ? 0 : 1;
+    return accounted == tally.sent && tally.convicted ? 0 : 1;
 }
