@@ -8,6 +8,14 @@
 #include "base/file.h"
 #include "client/lib/chunks.h"
 
+gb_layout gb_layout_from_wire(Pb__Type type, const uint64_t *shape, size_t rank)
+{
+    gb_layout layout = {(gb_type)type, GB_MIN(rank, GB_MAX_RANK)};
+    for (size_t i = 0; i < layout.rank; i++)
+        layout.shape[i] = shape[i];
+    return layout;
+}
+
 gb_status gb_handle_create(gb_client *client, uint64_t size, int memory, uint64_t *handle,
                            gb_error *err)
 {
@@ -98,9 +106,7 @@ static gb_status open_named(gb_buffer *buffer, const char *name, gb_error *err)
     if (info) {
         buffer->handle = reply->open_buffer->handle;
         buffer->size = info->size_bytes;
-        buffer->layout = (gb_layout){(gb_type)info->type, GB_MIN(info->n_shape, GB_MAX_RANK)};
-        for (size_t i = 0; i < buffer->layout.rank; i++)
-            buffer->layout.shape[i] = info->shape[i];
+        buffer->layout = gb_layout_from_wire(info->type, info->shape, info->n_shape);
     }
     gb_arena_free(&arena);
     return status;

@@ -21,6 +21,8 @@ struct gb_buffer {
 /* Sends a range of a mirror, if the mirror is the truth. */
 gb_status gb_buffer_push_mirror(gb_buffer *buffer, uint64_t offset, uint64_t size, gb_error *err);
 
+gb_layout gb_layout_from_wire(Pb__Type type, const uint64_t *shape, size_t rank);
+
 /* `memory` is a memfd to share, or -1. */
 gb_status gb_handle_create(gb_client *client, uint64_t size, int memory, uint64_t *handle,
                            gb_error *err);

@@ -27,14 +27,6 @@ void gb_expect_nothing(gb_call *call)
             call->destinations[i].mirrored->writers--;
 }
 
-static gb_layout layout_of(const Pb__Argument *array)
-{
-    gb_layout layout = {(gb_type)array->type, GB_MIN(array->n_shape, GB_MAX_RANK)};
-    for (size_t i = 0; i < layout.rank; i++)
-        layout.shape[i] = array->shape[i];
-    return layout;
-}
-
 static uint64_t size_of(const Pb__Argument *array)
 {
     return gb_multiply_saturating(gb_shape_elements(array->shape, array->n_shape),
@@ -72,7 +64,7 @@ static gb_status deliver(gb_call *call, const gb_destination *to, const Pb__JobR
         return gb_handle_read(call->client, to->mirrored->handle, offset, to->data, to->size, err);
     }
     if (to->keep_as) {
-        gb_layout layout = layout_of(array);
+        gb_layout layout = gb_layout_from_wire(array->type, array->shape, array->n_shape);
         GB_TRY(gb_handle_name(call->client, handle_of(array), to->keep_as, false, &layout, err));
         gb_handle_release(call->client, handle_of(array));
         array->value_case = PB__ARGUMENT__VALUE__NOT_SET;

@@ -86,7 +86,7 @@ void gbd_dispatch_start(gbd_member *member, gbd_flow *flow, unsigned free_slots,
     gb_error err;
     gbd_dispatch *dispatch = malloc(sizeof *dispatch);
     if (!dispatch) {
-        gb_error_format(&err, GB_RESOURCE_EXHAUSTED, true, "out of memory");
+        (void)gb_out_of_memory(&err);
         gbd_abandon(gbd_flow_head(flow), &err);
         return;
     }

@@ -81,7 +81,7 @@ static gbd_device *choose(gbd_job *job, uint64_t now)
 static void fail_out_of_memory(gbd_job *job)
 {
     gb_error err;
-    gb_error_format(&err, GB_RESOURCE_EXHAUSTED, true, "out of memory");
+    (void)gb_out_of_memory(&err);
     gbd_job_end(job, &err);
 }
 
