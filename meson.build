@@ -39,6 +39,7 @@ endif
 subdir('base')
 subdir('proto')
 subdir('descriptor')
+subdir('graph')
 
 # What the daemon, the worker and the library share. Each takes only the parts that it uses.
 common_deps = [system_deps, nng_dep, inih_dep, dependency('libxxhash'), wire_dep]

@@ -6,10 +6,12 @@
  *   RESOURCE_EXHAUSTED  the device is short of something; the job is tried again
  *   UNAVAILABLE         the device is lost; the worker is replaced and the job tried again
  *   ABORTED             the kernel faulted and the process is unsound; the worker is replaced
+ *   UNIMPLEMENTED       from `compile`: the kernel may be right, but is not for this device
  *   any other           the job or its source is wrong, and fails at once */
 #pragma once
 
-#include "descriptor/binding.h"
+#include "descriptor/geometry.h"
+#include "descriptor/timing.h"
 
 /* Each backend defines these for itself. */
 typedef struct gb_device gb_device;
@@ -25,11 +27,13 @@ typedef struct gb_device_facts {
     char uuid[48];           /* the same for each view of one piece of hardware; "" if unknown */
     char toolchain[192];     /* all that a compiled kernel depends on, besides its source */
     char capabilities[4096]; /* words with spaces between them */
+    char lacks[128];         /* why it does not run CUDA C, if it might have; or "" */
     uint64_t memory_size;
     uint32_t index;  /* within its provider */
     uint32_t target; /* the gb_target that it runs best */
     uint32_t is_gpu;
-    uint32_t unified; /* kernels work on host memory in place */
+    uint32_t unified;   /* kernels work on host memory in place */
+    uint32_t runs_cuda; /* it also takes CUDA C, for a kernel that has nothing better */
 } gb_device_facts;
 
 /* The UUID of every device that is the host's own processor. */
@@ -57,6 +61,7 @@ typedef struct gb_launch_arg {
 typedef struct gb_launch {
     gb_program *program;
     const gb_descriptor *descriptor;
+    const gb_implementation *implementation;
     const gb_launch_arg *args; /* one for each parameter */
     gb_geometry geometry;      /* never empty, but for a native kernel */
     gb_vec *log;               /* for the caller of the job */
@@ -75,7 +80,7 @@ typedef struct gb_backend {
     gb_status (*open_slot)(gb_device *device, gb_slot **slot, gb_error *err);
 
     /* Does all the slow work, and appends what `load` needs to `binary`. It is cached on disk.
-     * NULL where there is nothing to compile. */
+     * A native kernel never comes here. */
     gb_status (*compile)(gb_device *device, const gb_source *source, gb_vec *binary, gb_vec *log,
                          gb_error *err);
     /* Checks the kernel's parameters against the descriptor, which outlives the program. Slots on
@@ -94,9 +99,22 @@ typedef struct gb_backend {
     gb_status (*estimate)(const gb_launch *launch, uint64_t *ns, uint64_t *working_bytes,
                           gb_error *err);
 
-    /* Only for devices that are not `unified`. At least one side of a copy is device memory. */
+    /* The next four are for a backend whose work may outlast the call that enqueues it.
+     *
+     * `finish` adds the work that follows to `timing`, which may be NULL. It waits for such work in
+     * order, with `awaited` set meanwhile. */
+    void (*watch)(gb_slot *slot, gb_timing *timing);
+    /* Work goes to one of GB_BRANCHES queues, which may overlap. Copies to and from the host stay
+     * on the first. A signal follows all that is on its queue; signals count from 0 after `finish`.
+     */
+    gb_status (*branch)(gb_slot *slot, unsigned index, gb_error *err);
+    gb_status (*signal)(gb_slot *slot, gb_error *err);
+    gb_status (*wait)(gb_slot *slot, size_t signal, gb_error *err);
+
+    /* Only for devices that are not `unified`. */
     gb_status (*allocate)(gb_slot *slot, uint64_t size, gb_memory **memory, gb_error *err);
     void (*release)(gb_slot *slot, gb_memory *memory);
+    /* For those too, where one side is device memory; and for any backend that can `watch`. */
     gb_status (*copy)(gb_slot *slot, gb_range to, gb_range from, gb_error *err);
     gb_status (*zero)(gb_slot *slot, gb_range range, gb_error *err);
 } gb_backend;
@@ -106,8 +124,18 @@ GB_API extern const gb_backend gb_backend_table;
 /* Writes a UUID's sixteen bytes in its usual form. */
 void gb_uuid_show(const unsigned char bytes[16], char text[48]);
 
+/* The bytes of a parameter that is passed by value. A struct is put together in `room`. */
+const void *gb_formal_value(const gb_launch *launch, const gb_formal *formal, void *room);
+
+/* A launch in CUDA's terms, if it is within CUDA's limits. */
+gb_status gb_cuda_dimensions(const gb_geometry *geometry, size_t most_shared, unsigned grid[3],
+                             unsigned block[3], gb_error *err);
+
+/* Whether an argument fits its `__constant__` array. */
+gb_status gb_check_symbol(const gb_launch *launch, unsigned index, size_t size, gb_error *err);
+
 /* The error for a kernel whose parameter count differs from its descriptor's. */
 gb_status gb_wrong_param_count(const gb_source *source, size_t found, gb_error *err);
 
-/* The error for one whose parameter differs; `found` describes what the kernel has. */
+/* The error for one whose formal at `index` differs; `found` describes what the kernel has. */
 gb_status gb_wrong_param(const gb_source *source, unsigned index, const char *found, gb_error *err);

@@ -21,9 +21,9 @@ typedef enum gb_control_kind {
     GB_ORDER_DEFINE,   /* gb_order_define, then a packed Kernel */
     GB_ORDER_FORGET,   /* a kernel's id */
     GB_ORDER_EVICT,    /* the id of a resident array */
-    GB_ORDER_DISPATCH, /* gb_order_dispatch, then its temporaries' sizes, steps and operands */
+    GB_ORDER_DISPATCH, /* gb_order_dispatch, then its kernels, temporaries, steps and operands */
     GB_REPORT_HELLO,   /* gb_report_hello, then its gb_device_facts, then a message */
-    GB_REPORT_STARTED, /* a dispatch's ticket: its kernel is loaded */
+    GB_REPORT_STARTED, /* a dispatch's ticket: its kernels are loaded */
     GB_REPORT_DONE,    /* gb_report_done, then a message, then a log */
 } gb_control_kind;
 
@@ -62,26 +62,36 @@ typedef struct gb_operand {
     uint64_t shape[GB_MAX_RANK];
 } gb_operand;
 
-/* Steps take their operands from the dispatch's list, in turn. A step that touches only host
- * memory runs at once, so it must not depend on an earlier launch. */
+/* Steps take their operands from the dispatch's list, in turn. Outside a node, a step that touches
+ * only host memory runs at once, so it must not depend on an earlier launch. */
 typedef enum gb_step_kind {
     GB_STEP_COPY,     /* to, from */
     GB_STEP_ZERO,     /* one */
-    GB_STEP_LAUNCH,   /* one for each parameter */
+    GB_STEP_LAUNCH,   /* one for each parameter; the number is the kernel's place in the list */
     GB_STEP_ESTIMATE, /* as a launch */
+
+    /* For graphs. */
+    GB_STEP_NODE,   /* the gb_timing of the steps that follow, or an empty operand to leave nodes */
+    GB_STEP_BRANCH, /* the number of the queue that they go to */
+    GB_STEP_SIGNAL, /* numbered from 0 within the dispatch */
+    GB_STEP_WAIT,   /* for the signal of that number */
+    GB_STEP_REPEAT, /* the steps up to the matching end, a number of times that is at least 1 */
+    GB_STEP_END,
 } gb_step_kind;
 
 typedef struct gb_step {
-    uint64_t kind;
+    uint64_t kind, number;
     gb_geometry geometry;
 } gb_step;
 
-/* One with no steps only compiles and loads its kernel. */
+/* One with no steps only compiles and loads its kernels. They are listed by id, and its temporaries
+ * by size. */
 typedef struct gb_order_dispatch {
-    uint64_t ticket, kernel;
+    uint64_t ticket;
     uint64_t work_block, work_offset;
-    uint32_t temporary_count, step_count, operand_count;
+    uint32_t kernel_count, temporary_count, step_count, operand_count;
     uint32_t report_start;
+    uint32_t careful; /* wait after each node, so that a crash shows whose it is */
 } gb_order_dispatch;
 
 typedef struct gb_report_hello {

@@ -1,14 +1,20 @@
 worker_sources = files(
+  'worker/capture.c',
   'worker/kernels.c',
   'worker/main.c',
   'worker/mapping.c',
   'worker/report.c',
   'worker/resident.c',
   'worker/runner.c',
+  'worker/steps.c',
 )
 
 built_in_files = files(
   'kernels/accumulator.clh',
+  'kernels/saxpy-cpu.cl',
+  'kernels/saxpy.cl',
+  'kernels/saxpy.cu',
+  'kernels/saxpy.kernel',
   'kernels/vector-add-cpu.cl',
   'kernels/vector-add.cl',
   'kernels/vector-add.cu',
@@ -21,7 +27,7 @@ built_in_files = files(
 
 # Optimized in every build type: these loops rely on the vectorizer.
 native_kernels = static_library('native-kernels',
-  'kernels/native.c', 'kernels/vector-add.c', 'kernels/vector-sum.c', 'cpu/threads.c',
+  'kernels/native.c', 'kernels/saxpy.c', 'kernels/vector-add.c', 'kernels/vector-sum.c', 'cpu/threads.c',
   c_args: strict, include_directories: includes, override_options: ['optimization=3'])
 
 backend_dep = declare_dependency(
@@ -41,7 +47,8 @@ if opencl_dep.found()
   backends += {
     'opencl': {
       'library': static_library('opencl',
-        'opencl/devices.c', 'opencl/errors.c', 'opencl/opencl.c', 'opencl/program.c',
+        'opencl/commands.c', 'opencl/devices.c', 'opencl/errors.c', 'opencl/memory.c',
+        'opencl/opencl.c', 'opencl/program.c', 'opencl/queues.c', 'opencl/signature.c',
         c_args: strict, dependencies: [backend_dep, opencl_dep]),
       'dependencies': [backend_dep, opencl_dep],
     },
@@ -68,7 +75,8 @@ if cudart_dep.found() and nvrtc_dep.found()
   backends += {
     'cuda': {
       'library': static_library('cuda',
-        'cuda/check.c', 'cuda/cuda.c', 'cuda/nvrtc.c', 'cuda/staging.c',
+        'cuda/check.c', 'cuda/cuda.c', 'cuda/nvrtc.c', 'cuda/program.c', 'cuda/staging.c',
+        'cuda/streams.c',
         c_args: strict + cuda_flags, dependencies: backend_dep),
       'dependencies': [backend_dep, cudart_dep, nvrtc_dep],
       'rpath': cuda_libraries,

@@ -53,6 +53,7 @@ static const setting SETTINGS[] = {
     {"limits", "unread_replies", SIZE, AT(limits.unread_replies), "64MiB", 64 * GB_KIB, 0},
     {"limits", "stall", DURATION, AT(limits.stall), "30s", GB_MS, 0},
     {"limits", "kernels", COUNT, AT(limits.kernels), "1024", 1, 0},
+    {"limits", "definitions", COUNT, AT(limits.definitions), "256", 1, 0},
     {"limits", "cache", SIZE, AT(limits.cache), "1GiB", 0, 0},
     {"limits", "connections", COUNT, AT(limits.connections), "2048", 1, 0},
     {"limits", "jobs", COUNT, AT(limits.total.jobs), "262144", 1, 0},

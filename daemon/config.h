@@ -29,7 +29,7 @@ typedef struct gbd_config {
     uint64_t socket_mode;
 
     struct {
-        uint64_t message, unread_replies, stall, requests, kernels, cache, buffers;
+        uint64_t message, unread_replies, stall, requests, kernels, definitions, cache, buffers;
         uint64_t connections, principal_connections;
         gbd_usage total, principal, connection, mailbox;
     } limits;

@@ -4,6 +4,7 @@ embedded = custom_target(input: built_in_files, output: 'embedded.c',
 daemon_sources = files(
   'catalog/catalog.c',
   'catalog/change.c',
+  'catalog/passing.c',
   'catalog/rollout.c',
   'catalog/sources.c',
   'catalog/store.c',
@@ -47,8 +48,10 @@ daemon_sources = files(
   'sched/flow.c',
   'sched/job.c',
   'sched/plan.c',
+  'sched/plan_graph.c',
   'sched/residency.c',
   'sched/scheduler.c',
+  'sched/steps.c',
   'sched/tenant.c',
   'service/arguments.c',
   'service/buffers.c',
@@ -59,6 +62,6 @@ daemon_sources = files(
 
 daemon_deps = [common_dep, dependency('libuv')]
 daemon_dep = declare_dependency(
-  link_with: static_library('daemon', daemon_sources, embedded,
+  link_with: static_library('daemon', daemon_sources, graph_sources, embedded,
     c_args: strict, dependencies: daemon_deps),
   dependencies: daemon_deps)

@@ -155,10 +155,10 @@ static gb_status take_given(binder *b)
             b->derived |= gb_bit((unsigned)param->variable);
         if (param->use == GB_USE_SCALAR && given)
             GB_TRY(set_scalar(b, i, given->number));
-        if (!gb_param_is_input(param))
-            continue;
-        if (!given)
+        if (!given && (gb_param_is_input(param) || param->loose))
             return missing(param, b->err);
+        if (!gb_param_is_input(param) || param->loose)
+            continue;
         if (given->rank + omitted(param, given) != param->rank)
             return gb_fail(b->err, GB_INVALID_ARGUMENT,
                            "%s has shape %s, but the kernel takes %u dimension%s (%s)", param->name,
@@ -275,8 +275,10 @@ static gb_status size_array(binder *b, unsigned index)
 {
     const gb_param *param = &b->d->params[index];
     const gb_given *given = b->matched ? b->matched[index] : NULL;
-    uint64_t elements = 1;
-    for (unsigned i = 0; i < param->rank; i++) {
+    if (param->loose && !given)
+        return GB_OK; /* it is being bound anew, and keeps its size */
+    uint64_t elements = param->loose ? gb_shape_elements(given->shape, given->rank) : 1;
+    for (unsigned i = 0; i < param->rank && !param->loose; i++) {
         int64_t size;
         GB_TRY(gb_expr_eval(&param->shape[i], b->binding->variables, &size, b->err));
         if (size < 0) {
@@ -401,51 +403,16 @@ bool gb_bindings_agree(const gb_descriptor *d, const gb_binding *a, const gb_bin
     return true;
 }
 
-void gb_binding_shape(const gb_binding *binding, const gb_param *param, uint64_t *shape)
+void gb_binding_shape(const gb_descriptor *d, const gb_binding *binding, unsigned index,
+                      uint64_t *shape)
 {
+    const gb_param *param = &d->params[index];
     for (unsigned i = 0; i < param->rank; i++) {
         int64_t size = 0;
-        gb_expr_eval(&param->shape[i], binding->variables, &size, NULL); /* held when bound */
+        if (param->loose)
+            size = (int64_t)(binding->words[index] / gb_type_size(param->type));
+        else
+            gb_expr_eval(&param->shape[i], binding->variables, &size, NULL); /* held when bound */
         shape[i] = (uint64_t)size;
     }
-}
-
-static gb_status eval_extent(const gb_extent *extent, const int64_t *variables, int64_t least,
-                             uint64_t sizes[3], gb_error *err)
-{
-    for (unsigned i = 0; i < 3; i++) {
-        int64_t size = 1;
-        if (i < extent->rank)
-            GB_TRY(gb_expr_eval(&extent->sizes[i], variables, &size, err));
-        if (size < least)
-            return gb_fail(err, GB_INVALID_ARGUMENT, "the launch size '%s' is %" PRId64,
-                           extent->sizes[i].text, size);
-        sizes[i] = (uint64_t)size;
-    }
-    return GB_OK;
-}
-
-gb_status gb_binding_geometry(const gb_binding *binding, const gb_implementation *impl,
-                              gb_geometry *geometry, gb_error *err)
-{
-    *geometry = (gb_geometry){.rank = impl->total.rank};
-    uint64_t *threads = geometry->threads;
-    GB_TRY(eval_extent(&impl->total, binding->variables, 0, threads, err));
-    if (impl->group.rank)
-        GB_TRY(eval_extent(&impl->group, binding->variables, 1, geometry->group, err));
-    for (unsigned i = 0; i < impl->group.rank; i++)
-        threads[i] = impl->total_counts_groups
-                         ? gb_multiply_saturating(threads[i], geometry->group[i])
-                         : gb_round_up(threads[i], geometry->group[i]);
-    if (gb_shape_elements(threads, 3) > INT64_MAX)
-        return gb_fail(err, GB_INVALID_ARGUMENT, "the launch has more than 2^63 threads");
-    return GB_OK;
-}
-
-bool gb_fixed_group(const gb_implementation *impl, uint64_t group[3])
-{
-    for (unsigned i = 0; i < impl->group.rank; i++)
-        if (impl->group.sizes[i].uses)
-            return false;
-    return impl->group.rank && eval_extent(&impl->group, NULL, 1, group, NULL) == GB_OK;
 }

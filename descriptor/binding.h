@@ -33,12 +33,6 @@ typedef struct gb_any_binding {
     uint64_t words[GB_MAX_PARAMS];
 } gb_any_binding;
 
-typedef struct gb_geometry {
-    uint32_t rank;
-    uint64_t threads[3];
-    uint64_t group[3]; /* zeros leave the choice to the backend */
-} gb_geometry;
-
 /* Checks each argument by itself, and sets `matched[i]` to the one for parameter i, or to NULL. */
 gb_status gb_match(const gb_descriptor *descriptor, const gb_given *given, size_t count,
                    const gb_given **matched, gb_error *err);
@@ -57,11 +51,6 @@ uint64_t gb_binding_slices(const gb_descriptor *descriptor, const gb_binding *bi
 /* Whether two calls agree in all but their slices and the content of their arrays. */
 bool gb_bindings_agree(const gb_descriptor *descriptor, const gb_binding *a, const gb_binding *b);
 
-/* Writes the `param->rank` dimensions of an array. */
-void gb_binding_shape(const gb_binding *binding, const gb_param *param, uint64_t *shape);
-
-gb_status gb_binding_geometry(const gb_binding *binding, const gb_implementation *implementation,
-                              gb_geometry *geometry, gb_error *err);
-
-/* A kernel's fixed work-group size. False if it has none, or one that depends on the call. */
-bool gb_fixed_group(const gb_implementation *implementation, uint64_t group[3]);
+/* Writes the dimensions of the array with this index. */
+void gb_binding_shape(const gb_descriptor *descriptor, const gb_binding *binding, unsigned index,
+                      uint64_t *shape);

@@ -1,6 +1,7 @@
 #include "descriptor/descriptor.h"
 
 #include "base/text.h"
+#include "descriptor/implementation.h"
 #include "proto/types.h"
 
 _Static_assert((int)PB__IMPLEMENTATION__TARGET__OPENCL_CPU == (int)GB_TARGET_OPENCL_CPU,
@@ -35,23 +36,19 @@ gb_status gb_extent_parse(gb_scope *scope, const char *text, gb_extent *extent, 
     return gb_expr_expect_end(text, err);
 }
 
-static gb_status parse_params(const Pb__Kernel *kernel, gb_descriptor *d, gb_param **out,
+static gb_status parse_params(const Pb__Kernel *kernel, gb_descriptor *d, gb_params *params,
                               gb_error *err)
 {
-    if (kernel->n_args > GB_MAX_PARAMS)
-        return gb_fail(err, GB_INVALID_ARGUMENT, "a kernel has at most %d arguments",
-                       GB_MAX_PARAMS);
-    gb_param *params = gb_arena_zeroed(d->scope.arena, kernel->n_args, sizeof *params);
-    if (!params)
-        return gb_out_of_memory(err);
-    d->params = *out = params;
-    d->param_count = (unsigned)kernel->n_args;
-    for (unsigned i = 0; i < d->param_count; i++) {
-        GB_TRY(gb_param_parse(&d->scope, kernel->args[i], &params[i], err));
-        for (unsigned j = 0; j < i; j++)
-            if (strcmp(params[i].name, params[j].name) == 0)
-                return gb_fail(err, GB_INVALID_ARGUMENT, "two arguments are called '%s'",
-                               params[i].name);
+    for (size_t i = 0; i < kernel->n_args; i++)
+        GB_TRY(gb_params_add(params, &d->scope, kernel->args[i], err));
+    unsigned passed = params->count;
+    for (size_t i = 0; i < kernel->n_params; i++)
+        GB_TRY(gb_params_add(params, &d->scope, kernel->params[i], err));
+    for (unsigned i = 0; i < params->count; i++) {
+        gb_param *param = &params->items[i];
+        if (i >= passed && param->use != GB_USE_SCALAR)
+            return gb_fail(err, GB_INVALID_ARGUMENT, "the param '%s' is not a scalar", param->name);
+        param->passing = i < passed ? param->passing : GB_PASS_NONE;
     }
     return GB_OK;
 }
@@ -71,113 +68,10 @@ static gb_status parse_requirements(const Pb__Kernel *kernel, gb_descriptor *d, 
     return GB_OK;
 }
 
-/* Sizes that are given replace the implementation's. */
-static gb_status apply_sizes(const Pb__LaunchSizes *sizes, gb_scope *scope, gb_implementation *impl,
-                             gb_error *err)
-{
-    if (!sizes)
-        return GB_OK;
-    if (*sizes->threads && *sizes->groups)
-        return gb_fail(err, GB_INVALID_ARGUMENT, "give 'threads' or 'groups', not both");
-    if (*sizes->group)
-        GB_TRY(gb_extent_parse(scope, sizes->group, &impl->group, err));
-    if (!*sizes->threads && !*sizes->groups)
-        return GB_OK;
-    impl->total_counts_groups = *sizes->groups;
-    return gb_extent_parse(scope, *sizes->groups ? sizes->groups : sizes->threads, &impl->total,
-                           err);
-}
-
-static gb_status check_sizes(const gb_implementation *impl, bool batched, gb_error *err)
-{
-    if (!impl->total.rank)
-        return gb_fail(err, GB_INVALID_ARGUMENT, "'threads' or 'groups' is missing");
-    const char *needy = impl->target == GB_TARGET_CUDA ? "CUDA"
-                        : batched                      ? "'batch'"
-                        : impl->total_counts_groups    ? "'groups'"
-                                                       : NULL;
-    if (needy && !impl->group.rank)
-        return gb_fail(err, GB_INVALID_ARGUMENT, "%s needs a 'group' size", needy);
-    if (impl->group.rank > impl->total.rank)
-        return gb_fail(err, GB_INVALID_ARGUMENT, "'group' has %u dimensions, but '%s' has %u",
-                       impl->group.rank, impl->total_counts_groups ? "groups" : "threads",
-                       impl->total.rank);
-    return GB_OK;
-}
-
-static gb_source_file file_of(const Pb__File *file)
-{
-    if (!file)
-        return (gb_source_file){"", {NULL, 0}};
-    return (gb_source_file){file->name, {file->content.data, file->content.len}};
-}
-
-static gb_status copy_sources(const Pb__Implementation *wire, const gb_descriptor *d,
-                              gb_implementation *impl, gb_error *err)
-{
-    gb_source_file *includes = gb_arena_zeroed(d->scope.arena, wire->n_includes, sizeof *includes);
-    char *entry = gb_arena_strdup(d->scope.arena, *wire->entry ? wire->entry : d->id);
-    if (!includes || !entry)
-        return gb_out_of_memory(err);
-    for (size_t i = 0; i < wire->n_includes; i++)
-        includes[i] = file_of(wire->includes[i]);
-    for (char *at = entry; !*wire->entry && *at; at++)
-        if (*at == '-' || *at == '.')
-            *at = '_';
-    impl->source = file_of(wire->source);
-    impl->includes = includes;
-    impl->include_count = wire->n_includes;
-    impl->entry = entry;
-    impl->options = wire->options;
-    return GB_OK;
-}
-
-static gb_status parse_implementation(const Pb__Kernel *kernel, const Pb__Implementation *wire,
-                                      gb_descriptor *d, gb_error *err)
-{
-    gb_target target = (gb_target)wire->target;
-    if (d->implementations[target])
-        return gb_fail(err, GB_INVALID_ARGUMENT, "it is given twice");
-    gb_implementation *impl = gb_arena_zeroed(d->scope.arena, 1, sizeof *impl);
-    if (!impl)
-        return gb_out_of_memory(err);
-    impl->target = target;
-    d->implementations[target] = impl;
-    GB_TRY(copy_sources(wire, d, impl, err));
-    if (target == GB_TARGET_NATIVE)
-        return GB_OK;
-    if (!impl->source.content.size)
-        return gb_fail(err, GB_INVALID_ARGUMENT, "'source' is missing or empty");
-    for (unsigned i = 0; target == GB_TARGET_CUDA && i < d->param_count; i++)
-        if (d->params[i].use == GB_USE_LOCAL)
-            return gb_fail(err, GB_INVALID_ARGUMENT, "CUDA has no local argument such as '%s'",
-                           d->params[i].name);
-    GB_TRY(apply_sizes(kernel->launch, &d->scope, impl, err));
-    GB_TRY(apply_sizes(wire->launch, &d->scope, impl, err));
-    return check_sizes(impl, *kernel->batch, err);
-}
-
-static gb_status parse_implementations(const Pb__Kernel *kernel, gb_descriptor *d, gb_error *err)
-{
-    if (!kernel->n_implementations)
-        return gb_fail(err, GB_INVALID_ARGUMENT,
-                       "there is no implementation: add [opencl], [cuda] or [native]");
-    for (size_t i = 0; i < kernel->n_implementations; i++) {
-        const Pb__Implementation *wire = kernel->implementations[i];
-        if (wire->target <= 0 || (unsigned)wire->target >= GB_TARGETS)
-            return gb_fail(err, GB_INVALID_ARGUMENT, "an implementation has no known target");
-        gb_status status = parse_implementation(kernel, wire, d, err);
-        if (status != GB_OK) {
-            gb_error_prefix(err, "[%s]", gb_target_name((gb_target)wire->target));
-            return status;
-        }
-    }
-    return GB_OK;
-}
-
 static gb_status link_scalars(const gb_descriptor *d, gb_param *params, gb_error *err)
 {
-    for (gb_param *param = params; param < params + d->param_count; param++) {
+    for (unsigned i = 0; i < d->param_count; i++) {
+        gb_param *param = &params[i];
         param->variable = gb_scope_find(&d->scope, param->name, strlen(param->name));
         bool integer = param->use == GB_USE_SCALAR && gb_type_is_integer(param->type);
         if (param->variable >= 0 && !integer)
@@ -240,13 +134,14 @@ static gb_status link_batch(const char *name, gb_descriptor *d, gb_param *params
     d->batch = gb_scope_find(&d->scope, name, strlen(name));
     uint64_t dependents = d->batch >= 0 ? dependents_of(d, (unsigned)d->batch) : 0;
     bool leads_any = false;
-    for (gb_param *param = params; dependents && param < params + d->param_count; param++) {
+    for (unsigned p = 0; dependents && p < d->param_count; p++) {
+        gb_param *param = &params[p];
         if (param->variable == d->batch && param->formula.text)
             return gb_fail(err, GB_INVALID_ARGUMENT, "the batch dimension '%s' has a formula",
                            name);
         if (!gb_param_has_memory(param))
             continue;
-        param->batched = gb_expr_variable(&param->shape[0]) == d->batch;
+        param->batched = !param->loose && gb_expr_variable(&param->shape[0]) == d->batch;
         leads_any |= param->batched;
         if (!param->batched && gb_param_is_written(param))
             return gb_fail(err, GB_INVALID_ARGUMENT,
@@ -269,8 +164,8 @@ static uint64_t from_microseconds(uint64_t us)
     return GB_MIN(us, INT64_MAX / 2 / GB_US) * GB_US;
 }
 
-gb_status gb_descriptor_parse(const Pb__Kernel *kernel, gb_arena *arena, gb_descriptor *d,
-                              gb_error *err)
+gb_status gb_descriptor_begin(const Pb__Kernel *kernel, gb_arena *arena, gb_descriptor *d,
+                              gb_params *params, gb_error *err)
 {
     char *summary = gb_arena_strdup(arena, kernel->summary);
     if (!summary)
@@ -289,15 +184,30 @@ gb_status gb_descriptor_parse(const Pb__Kernel *kernel, gb_arena *arena, gb_desc
     if (!*kernel->id)
         return gb_fail(err, GB_INVALID_ARGUMENT, "the kernel has no 'id'");
     GB_TRY(gb_check_id("kernel id", kernel->id, err));
-    gb_param *params;
-    GB_TRY(parse_params(kernel, d, &params, err));
+    GB_TRY(parse_params(kernel, d, params, err));
     GB_TRY(parse_requirements(kernel, d, err));
-    GB_TRY(parse_implementations(kernel, d, err));
-    GB_TRY(link_scalars(d, params, err));
+    return gb_criteria_from_wire(kernel->placement, arena, &d->criteria, err);
+}
+
+gb_status gb_descriptor_finish(const Pb__Kernel *kernel, gb_descriptor *d, gb_params params,
+                               gb_error *err)
+{
+    static const gb_param NONE[1];
+    d->params = params.count ? params.items : NONE;
+    d->param_count = params.count;
+    GB_TRY(link_scalars(d, params.items, err));
     GB_TRY(check_variables(d, err));
     if (*kernel->batch)
-        GB_TRY(link_batch(kernel->batch, d, params, err));
-    else if (kernel->max_batch)
-        return gb_fail(err, GB_INVALID_ARGUMENT, "'max_batch' needs 'batch'");
-    return gb_criteria_from_wire(kernel->placement, arena, &d->criteria, err);
+        return link_batch(kernel->batch, d, params.items, err);
+    return kernel->max_batch ? gb_fail(err, GB_INVALID_ARGUMENT, "'max_batch' needs 'batch'")
+                             : GB_OK;
+}
+
+gb_status gb_descriptor_parse(const Pb__Kernel *kernel, gb_arena *arena, gb_descriptor *d,
+                              gb_error *err)
+{
+    gb_params params = {0};
+    GB_TRY(gb_descriptor_begin(kernel, arena, d, &params, err));
+    GB_TRY(gb_implementations_parse(kernel, d, &params, err));
+    return gb_descriptor_finish(kernel, d, params, err);
 }

@@ -25,14 +25,28 @@ typedef struct gb_extent {
     gb_expr sizes[3];
 } gb_extent;
 
+/* Launch sizes. */
+typedef struct gb_sizes {
+    gb_extent group, total, offset;
+    bool total_counts_groups;
+} gb_sizes;
+
+/* One parameter of the code: a declared one, or a struct of them. */
+typedef struct gb_formal {
+    unsigned first, count; /* among the descriptor's parameters */
+    size_t size;           /* of a value; 0 for a pointer */
+} gb_formal;
+
 typedef struct gb_implementation {
     gb_target target;
     gb_source_file source; /* empty for a built-in native kernel */
     const gb_source_file *includes;
     size_t include_count;
-    const char *entry, *options;
-    gb_extent group, total;
-    bool total_counts_groups;
+    const char *entry, *options, *routine;
+    gb_sizes sizes;
+    gb_expr shared; /* bytes of dynamic shared memory, where `shared.text` is set */
+    const gb_formal *formals;
+    unsigned formal_count;
 } gb_implementation;
 
 typedef struct gb_descriptor {
@@ -47,6 +61,7 @@ typedef struct gb_descriptor {
     uint64_t timeout, max_delay;
     uint64_t queue; /* 0 leaves it to the daemon */
     gb_criteria criteria;
+    bool prints;                                          /* a source mentions printf */
     const gb_implementation *implementations[GB_TARGETS]; /* NULL where there is none */
 } gb_descriptor;
 
@@ -54,11 +69,27 @@ typedef struct gb_descriptor {
 gb_status gb_descriptor_parse(const Pb__Kernel *kernel, gb_arena *arena, gb_descriptor *descriptor,
                               gb_error *err);
 
+/* The same in two halves, for a graph, which adds parameters and expressions between them. */
+gb_status gb_descriptor_begin(const Pb__Kernel *kernel, gb_arena *arena, gb_descriptor *descriptor,
+                              gb_params *params, gb_error *err);
+gb_status gb_descriptor_finish(const Pb__Kernel *kernel, gb_descriptor *descriptor,
+                               gb_params params, gb_error *err);
+
 /* NULL if it has no such parameter. */
 const gb_param *gb_descriptor_param(const gb_descriptor *descriptor, const char *name);
 
 /* Parses a whole text of one to three sizes. */
 gb_status gb_extent_parse(gb_scope *scope, const char *text, gb_extent *extent, gb_error *err);
+
+/* The sizes that `wire` gives replace those in `sizes`. It may be NULL. */
+gb_status gb_sizes_parse(const Pb__LaunchSizes *wire, gb_scope *scope, gb_sizes *sizes,
+                         gb_error *err);
+
+/* Where a field of this type lies in a struct whose earlier fields end at `end`. */
+static inline size_t gb_field_offset(size_t end, gb_type type)
+{
+    return gb_round_up(end, gb_type_size(type));
+}
 
 /* The name of its section in a kernel file. */
 const char *gb_target_name(gb_target target);

@@ -8,6 +8,7 @@ typedef enum key_kind {
     ID,
     ARG,
     REQUIREMENT,
+    LIST,
     SIZES,
     COUNT,
     TIMEOUT,
@@ -20,14 +21,16 @@ typedef enum key_kind {
 typedef struct key_info {
     const char *name;
     key_kind kind;
-    size_t offset; /* in the section's message; for SIZES, in its LaunchSizes */
+    size_t offset;       /* in the section's message; for SIZES, in its LaunchSizes */
+    size_t count_offset; /* of a list */
 } key_info;
 
 static const key_info KERNEL_KEYS[] = {
     {"id", ID, offsetof(Pb__Kernel, id)},
     {"summary", TEXT, offsetof(Pb__Kernel, summary)},
-    {"arg", ARG, 0},
-    {"require", REQUIREMENT, 0},
+    {"arg", ARG, offsetof(Pb__Kernel, args), offsetof(Pb__Kernel, n_args)},
+    {"param", ARG, offsetof(Pb__Kernel, params), offsetof(Pb__Kernel, n_params)},
+    {"require", REQUIREMENT, offsetof(Pb__Kernel, require), offsetof(Pb__Kernel, n_require)},
     {"group", SIZES, offsetof(Pb__LaunchSizes, group)},
     {"threads", SIZES, offsetof(Pb__LaunchSizes, threads)},
     {"groups", SIZES, offsetof(Pb__LaunchSizes, groups)},
@@ -47,6 +50,11 @@ static const key_info SOURCE_KEYS[] = {
     {"group", SIZES, offsetof(Pb__LaunchSizes, group)},
     {"threads", SIZES, offsetof(Pb__LaunchSizes, threads)},
     {"groups", SIZES, offsetof(Pb__LaunchSizes, groups)},
+    {"offset", SIZES, offsetof(Pb__LaunchSizes, offset)},
+    {"shared", TEXT, offsetof(Pb__Implementation, shared)},
+    {"symbol", LIST, offsetof(Pb__Implementation, symbols),
+     offsetof(Pb__Implementation, n_symbols)},
+    {"routine", TEXT, offsetof(Pb__Implementation, routine)},
     {0},
 };
 
@@ -87,7 +95,7 @@ static gb_status check_syntax(key_kind kind, const char *value, gb_error *err)
     if (kind == ID)
         status = gb_check_id("kernel id", value, err);
     else if (kind == ARG)
-        status = gb_param_parse(&scope, value, &(gb_param){0}, err);
+        status = gb_params_add(&(gb_params){0}, &scope, value, err);
     else if (kind == REQUIREMENT)
         status = gb_expr_parse_comparison(&scope, value, &(gb_expr){0}, err);
     else if (kind == SIZES)
@@ -130,15 +138,13 @@ static gb_status set_number(const key_info *key, void *message, const char *valu
 static gb_status set_key(gb_draft *draft, const key_info *key, void *message,
                          Pb__LaunchSizes **sizes, const char *value, gb_error *err)
 {
-    Pb__Kernel *kernel = &draft->kernel;
     GB_TRY(check_syntax(key->kind, value, err));
     switch (key->kind) {
     case ARG:
-        return gb_arena_push_string(draft->arena, &kernel->args, &kernel->n_args, value)
-                   ? GB_OK
-                   : gb_out_of_memory(err);
     case REQUIREMENT:
-        return gb_arena_push_string(draft->arena, &kernel->require, &kernel->n_require, value)
+    case LIST:
+        return gb_arena_push_string(draft->arena, (void *)((char *)message + key->offset),
+                                    (void *)((char *)message + key->count_offset), value)
                    ? GB_OK
                    : gb_out_of_memory(err);
     case SIZES:
@@ -223,6 +229,8 @@ gb_status gb_draft_finish(gb_draft *draft, gb_error *err)
 {
     draft->placement = gb_criteria_to_wire(&draft->criteria);
     draft->kernel.placement = &draft->placement;
+    if (draft->kernel.graph)
+        return GB_OK; /* only the daemon knows its kernels */
     gb_arena arena = {0};
     gb_descriptor descriptor;
     gb_status status = gb_descriptor_parse(&draft->kernel, &arena, &descriptor, err);

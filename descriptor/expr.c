@@ -135,6 +135,8 @@ static gb_status parse_atom(parser *p)
     if (gb_is_digit(*name))
         return parse_constant(p);
     size_t length = gb_text_name_length(name);
+    if (length && name[length] == '.' && gb_is_name_start(name[length + 1])) /* a struct's field */
+        length += 1 + gb_text_name_length(name + length + 1);
     if (!length)
         return expected(p, "a number or a name");
     p->at += length;

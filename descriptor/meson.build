@@ -4,6 +4,8 @@ descriptor_sources = files(
   'descriptor.c',
   'draft.c',
   'expr.c',
+  'geometry.c',
+  'implementation.c',
   'include.c',
   'kernel_file.c',
   'param.c',

@@ -4,7 +4,8 @@
 #include "descriptor/expr.h"
 
 enum {
-    GB_MAX_PARAMS = 64
+    GB_MAX_PARAMS = 64,
+    GB_LARGEST_VALUE = 4096, /* in bytes, of all that a launch passes by value */
 };
 
 typedef enum gb_use {
@@ -16,11 +17,22 @@ typedef enum gb_use {
     GB_USE_LOCAL,
 } gb_use;
 
+/* How a parameter reaches the code. */
+typedef enum gb_passing {
+    GB_PASS_PLAIN,  /* a scalar by value, an array by pointer */
+    GB_PASS_FIELD,  /* in a struct by value, which `field_count` on its first field delimits */
+    GB_PASS_BYTES,  /* an input array by value */
+    GB_PASS_SYMBOL, /* an input array in CUDA's constant memory; for other code, plain */
+    GB_PASS_NONE,   /* a scalar that only expressions use */
+} gb_passing;
+
 typedef struct gb_param {
     const char *name;
     const char *declaration;
     gb_use use;
     gb_type type;
+    gb_passing passing;
+    unsigned field_count;
 
     /* Scalars */
     bool has_default;
@@ -31,13 +43,25 @@ typedef struct gb_param {
     /* Arrays */
     unsigned rank;
     gb_expr shape[GB_MAX_RANK];
+    bool loose; /* "[*]": it has any shape that the caller gives, and counts as a vector */
     bool uninit;
-    const char *default_buffer; /* the name of one, for an `in` array; or NULL */
+    bool copied;                /* an `in` array that the kernel may overwrite */
+    bool default_data;          /* a graph holds data for it */
+    const char *default_buffer; /* the name of one, or NULL */
     bool batched;               /* the kernel's batch dimension leads it */
 } gb_param;
 
-/* Leaves `variable` and `batched` for the descriptor, which sees every parameter. */
-gb_status gb_param_parse(gb_scope *scope, const char *declaration, gb_param *param, gb_error *err);
+typedef struct gb_params {
+    gb_param *items;
+    unsigned count;
+} gb_params;
+
+/* Appends the parameter, or for a struct one for each field. Leaves `variable` and `batched` for
+ * the descriptor, which sees every parameter. */
+gb_status gb_params_add(gb_params *params, gb_scope *scope, const char *declaration, gb_error *err);
+
+/* Parses "TYPE[DIM, ...]" and what may follow it, for an array whose `use` is set. */
+gb_status gb_array_parse(gb_scope *scope, const char *text, gb_param *array, gb_error *err);
 
 const char *gb_use_name(gb_use use);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/bytes.h"
 #include "base/error.h"
 #include "gpubridge.pb-c.h"
 
@@ -20,6 +21,11 @@ gb_status gb_wire_unpack(gb_arena *arena, const ProtobufCMessageDescriptor *type
 
 /* Encodes into the arena. NULL when out of memory. */
 void *gb_wire_pack(gb_arena *arena, const ProtobufCMessage *message, size_t *size);
+
+static inline ProtobufCBinaryData gb_wire_bytes(gb_bytes bytes)
+{
+    return (ProtobufCBinaryData){bytes.size, gb_unconst(bytes.data)};
+}
 
 /* Accepts NULL, which stands for success. */
 gb_status gb_error_from_wire(const Pb__Error *wire, gb_error *err);

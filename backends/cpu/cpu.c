@@ -150,9 +150,10 @@ static gb_status cpu_load(gb_device *device, const gb_source *source, gb_bytes b
 
 static gb_status validate(const gb_launch *launch, gb_value *values, gb_error *err)
 {
-    for (unsigned i = 0; i < launch->descriptor->param_count; i++) {
-        const gb_param *param = &launch->descriptor->params[i];
-        const gb_launch_arg *arg = &launch->args[i];
+    const gb_implementation *impl = launch->implementation;
+    for (unsigned i = 0; i < impl->formal_count; i++) {
+        const gb_param *param = &launch->descriptor->params[impl->formals[i].first];
+        const gb_launch_arg *arg = &launch->args[impl->formals[i].first];
         void *data = param->use == GB_USE_SCALAR ? gb_unconst(&arg->bits) : arg->range.host;
         values[i] = (gb_value){data, param->type, param->rank, arg->shape,
                                gb_shape_elements(arg->shape, param->rank)};

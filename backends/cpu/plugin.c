@@ -44,7 +44,7 @@ static gb_status open_library(gb_plugin *plugin, gb_source_file file, entry_fn *
 
 static gb_status check_signature(const char *signature, const gb_source *source, gb_error *err)
 {
-    const gb_descriptor *d = source->descriptor;
+    const gb_implementation *impl = source->implementation;
     unsigned count = 0;
     for (const char *at = signature; *(at += strspn(at, " ,")); count++) {
         char found[16];
@@ -52,15 +52,15 @@ static gb_status check_signature(const char *signature, const gb_source *source,
         size_t length = strcspn(at, " ,");
         gb_text_copy(found, GB_MIN(length + 1, sizeof found), at);
         at += length;
-        if (count >= d->param_count)
+        if (count >= impl->formal_count)
             continue;
-        const gb_param *param = &d->params[count];
+        const gb_param *param = &source->descriptor->params[impl->formals[count].first];
         snprintf(declared, sizeof declared, "%s%s", gb_type_name(param->type),
                  param->use == GB_USE_SCALAR ? "" : "[]");
         if (strcmp(found, declared) != 0)
             return gb_wrong_param(source, count, found, err);
     }
-    return count == d->param_count ? GB_OK : gb_wrong_param_count(source, count, err);
+    return count == impl->formal_count ? GB_OK : gb_wrong_param_count(source, count, err);
 }
 
 gb_status gb_plugin_open(gb_plugin *plugin, const gb_source *source, gb_error *err)

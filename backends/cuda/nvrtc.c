@@ -54,14 +54,14 @@ static gb_status read_binary(nvrtcProgram program, const char *entry, bool cubin
     const char *symbol;
     size_t size;
     if (nvrtcGetLoweredName(program, entry, &symbol) != NVRTC_SUCCESS ||
-        strlen(symbol) >= GB_CUDA_SYMBOL_SIZE ||
+        strlen(symbol) >= GB_CUDA_NAMES_SIZE ||
         (cubin ? nvrtcGetCUBINSize : nvrtcGetPTXSize)(program, &size) != NVRTC_SUCCESS || !size)
         return gb_fail(err, GB_INVALID_ARGUMENT, "NVRTC made no code for '%s'", entry);
-    char *room = gb_vec_extend(binary, GB_CUDA_SYMBOL_SIZE + size);
+    char *room = gb_vec_extend(binary, GB_CUDA_NAMES_SIZE + size);
     if (!room)
         return gb_out_of_memory(err);
-    strncpy(room, symbol, GB_CUDA_SYMBOL_SIZE);
-    (cubin ? nvrtcGetCUBIN : nvrtcGetPTX)(program, room + GB_CUDA_SYMBOL_SIZE);
+    strncpy(room, symbol, GB_CUDA_NAMES_SIZE);
+    (cubin ? nvrtcGetCUBIN : nvrtcGetPTX)(program, room + GB_CUDA_NAMES_SIZE);
     return GB_OK;
 }
 

@@ -10,6 +10,7 @@ const gb_kernel_factory *gb_builtin_entry(unsigned abi, const char *entry)
     } BUILT_IN[] = {
         {"vector_sum", &gb_vector_sum},
         {"vector_add", &gb_vector_add},
+        {"saxpy", &gb_saxpy},
     };
     (void)abi;
     for (size_t i = 0; i < GB_COUNT(BUILT_IN); i++)

@@ -133,6 +133,9 @@ gb_status gb_cl_open(const gb_device_facts *facts, gb_device **out, gb_error *er
         cl_int result;
         device.id = found[i].id;
         device.is_pocl = facts->unified;
+        device.is_debugger = gb_text_has_word(facts->capabilities, "cpu-debugging");
+        clGetDeviceInfo(device.id, CL_DEVICE_LOCAL_MEM_SIZE, sizeof device.local_size,
+                        &device.local_size, NULL);
         device.context = clCreateContext(NULL, 1, &device.id, NULL, NULL, &result);
         *out = &device;
         return gb_cl_check(result, "open the device", err);

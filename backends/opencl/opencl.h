@@ -10,13 +10,16 @@
 struct gb_device {
     cl_device_id id;
     cl_context context;
-    bool is_pocl; /* on the CPU */
+    cl_ulong local_size;
+    bool is_pocl;     /* on the CPU */
+    bool is_debugger; /* Oclgrind */
 };
 
 struct gb_program {
     cl_program program;
     cl_kernel kernel;
-    pthread_mutex_t lock; /* from setting the kernel's arguments until it is enqueued */
+    size_t required_group[3]; /* by an attribute in the source, or zeros */
+    pthread_mutex_t lock;     /* from setting the kernel's arguments until it is enqueued */
 };
 
 /* The one translator of OpenCL's errors. Returns GB_OK for CL_SUCCESS. */

@@ -1,4 +1,4 @@
-/* Compiles OpenCL C, and checks a kernel's parameters against its descriptor. */
+/* Compiles and loads OpenCL C. */
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -8,17 +8,7 @@
 #include <unistd.h>
 
 #include "backends/opencl/opencl.h"
-#include "base/text.h"
-
-/* A binary is this, and then the driver's own. A program made from a binary need not know its
- * parameters, so they are recorded while the source is at hand. */
-typedef struct signature {
-    cl_uint count;
-    struct parameter {
-        cl_kernel_arg_address_qualifier space; /* 0 if the driver does not tell */
-        char type[28];
-    } params[GB_MAX_PARAMS];
-} signature;
+#include "backends/opencl/signature.h"
 
 static gb_status build(const gb_device *device, cl_program program, const gb_source *source,
                        gb_error *err)
@@ -60,20 +50,14 @@ static gb_status create_kernel(cl_program program, const gb_source *source, cl_k
                    impl->source.name, impl->entry, *names ? names : "(it has none)");
 }
 
+/* A program made from a binary need not know its parameters, so a binary starts with them. */
 static gb_status record_signature(cl_program program, const gb_source *source, gb_vec *binary,
                                   gb_error *err)
 {
     cl_kernel kernel;
-    signature found = {0};
+    gb_cl_signature found;
     GB_TRY(create_kernel(program, source, &kernel, err));
-    clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof found.count, &found.count, NULL);
-    for (cl_uint i = 0; i < GB_MIN(found.count, GB_MAX_PARAMS); i++) {
-        struct parameter *param = &found.params[i];
-        clGetKernelArgInfo(kernel, i, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof param->space,
-                           &param->space, NULL);
-        clGetKernelArgInfo(kernel, i, CL_KERNEL_ARG_TYPE_NAME, sizeof param->type - 1, param->type,
-                           NULL);
-    }
+    gb_cl_signature_read(kernel, &found);
     clReleaseKernel(kernel);
     gb_vec_append(binary, &found, sizeof found);
     return GB_OK;
@@ -83,14 +67,14 @@ static void name_pocl_variants(const gb_implementation *impl, const char *suffix
 {
     char sizes[512] = "";
     uint64_t group[3] = {0, 1, 1};
-    size_t count = gb_fixed_group(impl, group) ? 1
-                   : impl->group.rank          ? 0
-                                               : GB_COUNT(GB_POCL_WIDTHS);
+    size_t count = gb_fixed_group(&impl->sizes, group) ? 1
+                   : impl->sizes.group.rank            ? 0
+                                                       : GB_COUNT(GB_POCL_WIDTHS);
     for (size_t i = 0; i < count; i++) {
         size_t used = strlen(sizes);
         snprintf(sizes + used, sizeof sizes - used,
                  "%s%" PRIu64 "-%" PRIu64 "-%" PRIu64 "-goffs0%s", i ? "," : "",
-                 impl->group.rank ? group[0] : GB_POCL_WIDTHS[i], group[1], group[2], suffix);
+                 impl->sizes.group.rank ? group[0] : GB_POCL_WIDTHS[i], group[1], group[2], suffix);
     }
     setenv("POCL_BINARY_SPECIALIZE_WG", sizes, 1);
 }
@@ -144,54 +128,6 @@ gb_status gb_cl_compile(gb_device *device, const gb_source *source, gb_vec *bina
     return status;
 }
 
-/* The element type behind a name such as "float4*"; GB_TYPE_NONE for a typedef or a struct. */
-static gb_type element_type(const char *name, bool *is_vector)
-{
-    static const struct {
-        const char *name;
-        gb_type type;
-    } TYPES[] = {{"char", GB_I8},  {"short", GB_I16},  {"int", GB_I32},   {"long", GB_I64},
-                 {"uchar", GB_U8}, {"ushort", GB_U16}, {"uint", GB_U32},  {"ulong", GB_U64},
-                 {"half", GB_F16}, {"float", GB_F32},  {"double", GB_F64}};
-    for (size_t i = 0; i < GB_COUNT(TYPES); i++) {
-        const char *rest = gb_text_after(name, TYPES[i].name);
-        if (rest && !rest[strspn(rest, "0123456789*")]) {
-            *is_vector = gb_is_digit(*rest);
-            return TYPES[i].type;
-        }
-    }
-    return GB_TYPE_NONE;
-}
-
-static bool suits(const struct parameter *found, const gb_param *param)
-{
-    bool is_scalar = found->space == CL_KERNEL_ARG_ADDRESS_PRIVATE;
-    bool is_local = found->space == CL_KERNEL_ARG_ADDRESS_LOCAL;
-    bool is_constant = found->space == CL_KERNEL_ARG_ADDRESS_CONSTANT;
-    if (is_scalar != (param->use == GB_USE_SCALAR) || is_local != (param->use == GB_USE_LOCAL) ||
-        (is_constant && gb_param_is_written(param)) || (!is_scalar && !strchr(found->type, '*')))
-        return false;
-    bool is_vector = false;
-    gb_type type = element_type(found->type, &is_vector);
-    if (type == GB_TYPE_NONE || (!is_scalar && gb_type_size(type) == 1))
-        return true; /* unknown to us, or raw bytes */
-    /* Kernels handle 16-bit floats as ushort, and are loose about the sign of a count. */
-    bool same_kind = gb_type_is_integer(type) == gb_type_is_integer(param->type) ||
-                     param->type == GB_F16 || param->type == GB_BF16;
-    return same_kind && gb_type_size(type) == gb_type_size(param->type) &&
-           !(is_scalar && is_vector);
-}
-
-static gb_status check_signature(const signature *found, const gb_source *source, gb_error *err)
-{
-    if (found->count != source->descriptor->param_count)
-        return gb_wrong_param_count(source, found->count, err);
-    for (unsigned i = 0; i < found->count; i++)
-        if (found->params[i].space && !suits(&found->params[i], &source->descriptor->params[i]))
-            return gb_wrong_param(source, i, found->params[i].type, err);
-    return GB_OK;
-}
-
 static gb_status check_group(const gb_device *device, cl_kernel kernel, const gb_source *source,
                              gb_error *err)
 {
@@ -199,7 +135,8 @@ static gb_status check_group(const gb_device *device, cl_kernel kernel, const gb
     size_t largest = SIZE_MAX;
     clGetKernelWorkGroupInfo(kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof largest,
                              &largest, NULL);
-    if (gb_fixed_group(source->implementation, group) && gb_shape_elements(group, 3) > largest)
+    if (gb_fixed_group(&source->implementation->sizes, group) &&
+        gb_shape_elements(group, 3) > largest)
         return gb_fail(err, GB_INVALID_ARGUMENT,
                        "a group of %" PRIu64 " is more than the %zu that the device can run",
                        gb_shape_elements(group, 3), largest);
@@ -209,15 +146,17 @@ static gb_status check_group(const gb_device *device, cl_kernel kernel, const gb
 static gb_status load(gb_device *device, const gb_source *source, gb_bytes binary,
                       gb_program *program, gb_error *err)
 {
-    GB_TRY(check_signature(binary.data, source, err));
-    const unsigned char *code = (const unsigned char *)binary.data + sizeof(signature);
-    size_t size = binary.size - sizeof(signature);
+    GB_TRY(gb_cl_signature_check(binary.data, source, err));
+    const unsigned char *code = (const unsigned char *)binary.data + sizeof(gb_cl_signature);
+    size_t size = binary.size - sizeof(gb_cl_signature);
     cl_int result;
     program->program =
         clCreateProgramWithBinary(device->context, 1, &device->id, &size, &code, NULL, &result);
     GB_TRY(gb_cl_check(result, "load the binary", err));
     GB_TRY(build(device, program->program, source, err));
     GB_TRY(create_kernel(program->program, source, &program->kernel, err));
+    clGetKernelWorkGroupInfo(program->kernel, device->id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+                             sizeof program->required_group, program->required_group, NULL);
     return check_group(device, program->kernel, source, err);
 }
 

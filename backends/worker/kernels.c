@@ -43,13 +43,19 @@ gb_defined *gb_kernels_find(uint64_t id)
 static void cache_path(const gb_worker *worker, const gb_source *source, char path[PATH_MAX])
 {
     const gb_implementation *impl = source->implementation;
-    const char *texts[] = {GB_VERSION, worker->facts.toolchain, source->text, impl->options,
-                           impl->entry};
+    const char *texts[] = {GB_VERSION,   worker->facts.toolchain,
+                           source->text, impl->options,
+                           impl->entry,  impl->routine};
     gb_hash key = {0};
     for (size_t i = 0; i < GB_COUNT(texts); i++)
         key = gb_hash_more(key, texts[i], strlen(texts[i]));
-    uint64_t group[4] = {0, 0, 0, impl->group.rank};
-    gb_fixed_group(impl, group);
+    for (unsigned i = 0; i < source->descriptor->param_count; i++) {
+        const gb_param *param = &source->descriptor->params[i];
+        if (param->passing == GB_PASS_SYMBOL)
+            key = gb_hash_more(key, param->name, strlen(param->name));
+    }
+    uint64_t group[4] = {0, 0, 0, impl->sizes.group.rank};
+    gb_fixed_group(&impl->sizes, group);
     key = gb_hash_more(key, group, sizeof group);
     snprintf(path, PATH_MAX, "%s/%s.bin", worker->cache_folder, gb_hash_show(key).text);
 }
@@ -88,7 +94,7 @@ static gb_status load(const gb_worker *worker, gb_defined *kernel, gb_vec *text,
                       gb_vec *log, gb_error *err)
 {
     gb_source source = {&kernel->descriptor, kernel->implementation, NULL};
-    if (worker->backend->compile) {
+    if (kernel->implementation->target != GB_TARGET_NATIVE) {
         GB_TRY(gb_include_expand(kernel->implementation, text, err));
         source.text = text->data;
         GB_TRY(get_binary(worker, &source, binary, log, err));

@@ -1,8 +1,10 @@
 #include "backends/worker/runner.h"
 
+#include "backends/worker/capture.h"
 #include "backends/worker/mapping.h"
 #include "backends/worker/report.h"
 #include "backends/worker/resident.h"
+#include "backends/worker/steps.h"
 
 static void take_part(gb_vec *part, gb_bytes *rest, size_t size)
 {
@@ -27,19 +29,31 @@ static gb_launch_arg resolve(const gb_order_dispatch *order, const gb_operand *o
     return arg;
 }
 
+static void take_kernels(gb_runner *runner, gb_bytes *rest)
+{
+    gb_vec_clear(&runner->kernels);
+    for (size_t i = 0; i < runner->order.kernel_count; i++) {
+        uint64_t id;
+        gb_defined *kernel = gb_bytes_take(rest, &id, sizeof id) ? gb_kernels_find(id) : NULL;
+        gb_vec_append(&runner->kernels, &kernel, sizeof(void *));
+        if (!kernel || runner->kernels.failed)
+            gb_worker_give_up("cannot take a dispatch");
+    }
+}
+
 void gb_runner_take(gb_runner *runner, gb_bytes bytes)
 {
     gb_order_dispatch *order = &runner->order;
     if (!gb_bytes_take(&bytes, order, sizeof *order))
         gb_worker_give_up("an order is cut short");
+    take_kernels(runner, &bytes);
     take_part(&runner->temporary_sizes, &bytes, order->temporary_count * sizeof(uint64_t));
     take_part(&runner->steps, &bytes, order->step_count * sizeof(gb_step));
     take_part(&runner->operands, &bytes, order->operand_count * sizeof(gb_operand));
 
     gb_vec_clear(&runner->args);
     gb_launch_arg *args = gb_vec_extend(&runner->args, order->operand_count * sizeof *args);
-    runner->kernel = gb_kernels_find(order->kernel);
-    if (!args || !runner->kernel)
+    if (!args)
         gb_worker_give_up("cannot take a dispatch");
     const gb_operand *operands = runner->operands.data;
     for (size_t i = 0; i < order->operand_count; i++)
@@ -81,66 +95,32 @@ static void release_temporaries(gb_runner *runner)
     gb_vec_clear(&runner->temporaries);
 }
 
-static gb_status copy(const gb_runner *runner, gb_range to, gb_range from, gb_error *err)
+static gb_status load_kernels(gb_runner *runner, bool *prints, gb_error *err)
 {
-    if (to.memory || from.memory)
-        return runner->worker->backend->copy(runner->slot, to, from, err);
-    memcpy(to.host, from.host, to.size);
-    return GB_OK;
-}
-
-static gb_status zero(const gb_runner *runner, gb_range range, gb_error *err)
-{
-    if (range.memory)
-        return runner->worker->backend->zero(runner->slot, range, err);
-    if (range.size)
-        memset(range.host, 0, range.size);
-    return GB_OK;
-}
-
-static gb_status enqueue_steps(gb_runner *runner, gb_report_done *done, gb_error *err)
-{
-    const gb_backend *backend = runner->worker->backend;
-    const gb_descriptor *descriptor = &runner->kernel->descriptor;
-    const gb_step *steps = runner->steps.data;
-    const gb_launch_arg *args = runner->args.data;
-    for (const gb_step *step = steps; step < steps + runner->order.step_count; step++) {
-        if (step->kind == GB_STEP_COPY) {
-            GB_TRY(copy(runner, args[0].range, args[1].range, err));
-            args += 2;
-        } else if (step->kind == GB_STEP_ZERO) {
-            GB_TRY(zero(runner, args[0].range, err));
-            args += 1;
-        } else {
-            gb_launch launch = {runner->kernel->program, descriptor, args, step->geometry,
-                                &runner->log};
-            if (step->kind == GB_STEP_LAUNCH)
-                GB_TRY(backend->launch(runner->slot, &launch, err));
-            else if (backend->estimate)
-                GB_TRY(backend->estimate(&launch, &done->estimate_ns, &done->working_bytes, err));
-            args += descriptor->param_count;
-        }
+    gb_defined **kernels = runner->kernels.data;
+    for (size_t i = 0; i < runner->order.kernel_count; i++) {
+        GB_TRY(gb_kernels_load(runner->worker, kernels[i], &runner->log, err));
+        *prints |= kernels[i]->descriptor.prints;
+    }
+    if (runner->order.report_start) {
+        gb_vec_clear(&runner->log); /* a compiler's warnings are not for whichever job came first */
+        gb_report_started(runner->order.ticket);
     }
     return GB_OK;
 }
 
 static gb_status run(gb_runner *runner, gb_report_done *done, gb_error *err)
 {
-    GB_TRY(gb_kernels_load(runner->worker, runner->kernel, &runner->log, err));
-    if (runner->order.report_start) {
-        gb_vec_clear(&runner->log); /* a compiler's warnings are not for whichever job came first */
-        gb_report_started(runner->order.ticket);
-    }
+    bool prints = false;
+    GB_TRY(load_kernels(runner, &prints, err));
     uint64_t start = gb_now();
+    if (prints)
+        gb_capture_begin();
     gb_status status = find_device_memory(runner, err);
     if (status == GB_OK)
-        status = enqueue_steps(runner, done, err);
-
-    /* A fault that the wait reveals is the cause of whatever failed before it. */
-    gb_error late;
-    if (runner->worker->backend->finish(runner->slot, &done->launch_ns, &late) != GB_OK &&
-        (status == GB_OK || late.code == GB_ABORTED || late.code == GB_UNAVAILABLE))
-        status = gb_error_copy(err, &late);
+        status = gb_steps_run(runner, done, err);
+    if (prints)
+        gb_capture_end(&runner->log);
     release_temporaries(runner);
     done->total_ns = gb_now() - start;
     return status;

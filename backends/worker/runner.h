@@ -9,7 +9,7 @@ typedef struct gb_runner {
 
     /* The dispatch in hand. The vectors keep their memory from one to the next. */
     gb_order_dispatch order;
-    gb_defined *kernel;
+    gb_vec kernels;         /* gb_defined * */
     gb_vec temporary_sizes; /* uint64_t */
     gb_vec steps;           /* gb_step */
     gb_vec operands;        /* gb_operand */

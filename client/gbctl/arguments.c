@@ -42,7 +42,8 @@ static gb_status read_value(const gb_parameter *parameter, const char *name, con
     }
     /* A name that takes no value goes as a number too, and the daemon says what is wrong. */
     gb_number number = {.type = GB_I64};
-    if (parameter && parameter->rank == 0 && !gb_number_parse(value, &number))
+    bool is_scalar = parameter ? parameter->rank == 0 : strchr(name, '.') != NULL;
+    if (is_scalar && !gb_number_parse(value, &number))
         return gb_fail(err, GB_INVALID_ARGUMENT, "it takes one number, not '%.60s'", value);
     *arg = (gb_arg){name, GB_ARG_SCALAR, number.type, .value.natural = number.natural};
     return GB_OK;

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "base/units.h"
+
 uint64_t gbc_array_count(const gbc_array *array)
 {
     if (!gbc_array_is_ragged(array))
@@ -38,6 +40,22 @@ gb_status gbc_array_settle_rows(gbc_array *array, gb_error *err)
         array->shape[array->rank++] = lengths[0];
     gb_vec_free(&array->row_lengths);
     return GB_OK;
+}
+
+void gbc_array_fold(gbc_array *array, const char *const *expressions, size_t rank)
+{
+    uint64_t shape[GB_MAX_RANK] = {1};
+    if (array->rank != 1 || gbc_array_is_ragged(array) || rank < 2 || rank > GB_MAX_RANK)
+        return;
+    for (size_t i = 1; i < rank; i++)
+        if (gb_parse_count(expressions[i], &shape[i], NULL) != GB_OK || !shape[i])
+            return;
+    uint64_t row = gb_shape_elements(shape, rank);
+    if (array->shape[0] % row)
+        return;
+    shape[0] = array->shape[0] / row;
+    memcpy(array->shape, shape, sizeof shape);
+    array->rank = rank;
 }
 
 void gbc_array_done_with(const gbc_array *array, uint64_t size)

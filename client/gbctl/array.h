@@ -40,4 +40,11 @@ void gbc_array_free(gbc_array *array);
  * for messages. The array may point into the content. */
 typedef gb_status gbc_reader(const char *name, gb_bytes content, gbc_array *array, gb_error *err);
 
-gbc_reader gbc_read_table, gbc_read_npy, gbc_read_json;
+gbc_reader gbc_read_table, gbc_read_npy, gbc_read_json, gbc_read_pgm;
+
+/* The same, for JSON that is parsed already. */
+struct json_t;
+gb_status gbc_array_from_json(const struct json_t *root, gbc_array *array, gb_error *err);
+
+/* Gives a vector more dimensions, if these expressions fix all but the first. */
+void gbc_array_fold(gbc_array *array, const char *const *shape, size_t rank);

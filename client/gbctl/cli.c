@@ -57,3 +57,12 @@ gbc_exit gbc_call(gbc_cli *cli, Pb__Request *request, Pb__Reply **reply)
     gbc_fail(cli, GBC_REFUSED, &err, *reply && (*reply)->error ? (*reply)->error->log : NULL);
     return GBC_REFUSED;
 }
+
+gb_run_options gbc_run_options(const gbc_cli *cli)
+{
+    return (gb_run_options){.size = sizeof(gb_run_options),
+                            .placement = cli->placement,
+                            .priority = cli->priority,
+                            .dry_run = cli->dry_run,
+                            .graph = cli->graph};
+}

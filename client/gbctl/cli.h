@@ -24,6 +24,11 @@ typedef struct gbc_cli {
     bool dry_run;
     int32_t batch_size, concurrency; /* 0 where not given */
 
+    const char *trace;
+    gb_graph *graph; /* that a run is of, in place of the kernel that its first operand names */
+
+    const char *entry, *threads, *group, *offset, *shared, *options;
+
     const char *type;
     bool publish;
 
@@ -32,13 +37,17 @@ typedef struct gbc_cli {
 
 typedef gbc_exit gbc_command(gbc_cli *cli);
 
-gbc_command gbc_status, gbc_devices, gbc_run;
+gbc_command gbc_status, gbc_devices, gbc_run, gbc_launch;
+gbc_command gbc_graph_check, gbc_graph_dot, gbc_graph_add, gbc_graph_run;
 gbc_command gbc_kernel_list, gbc_kernel_show, gbc_kernel_add, gbc_kernel_warm, gbc_kernel_remove;
 gbc_command gbc_buffer_put, gbc_buffer_get, gbc_buffer_list, gbc_buffer_remove;
 
 /* Each of these reports its own failure. */
 gbc_exit gbc_connect(gbc_cli *cli);
 gbc_exit gbc_call(gbc_cli *cli, Pb__Request *request, Pb__Reply **reply);
+gbc_exit gbc_add(gbc_cli *cli, Pb__Kernel *kernel);
+
+gb_run_options gbc_run_options(const gbc_cli *cli);
 
 /* Prints the error, as JSON if that was asked for, and returns `exit`. `log` may be NULL. */
 gbc_exit gbc_fail(const gbc_cli *cli, gbc_exit exit, const gb_error *err, const char *log);

@@ -79,6 +79,8 @@ static gbc_reader *reader_for(const char *path, gb_bytes content)
     const char *extension = dot ? dot : "";
     if (strcasecmp(extension, ".bin") == 0)
         return read_raw;
+    if (strcasecmp(extension, ".pgm") == 0)
+        return gbc_read_pgm;
     if (strcasecmp(extension, ".npy") == 0 || gb_is_npy(content))
         return gbc_read_npy;
     bool bracketed = !dot && content.size && *(const char *)content.data == '[';
@@ -122,21 +124,6 @@ static gb_status read_file(const char *path, gbc_array *array, gbc_reader **read
     return status;
 }
 
-/* Raw bytes have no shape, but the declaration may fix all dimensions but the first. */
-static void shape_raw(gbc_array *array, const gb_parameter *parameter)
-{
-    uint64_t shape[GB_MAX_RANK] = {1};
-    for (size_t i = 1; i < parameter->rank; i++)
-        if (gb_parse_count(parameter->shape[i], &shape[i], NULL) != GB_OK || !shape[i])
-            return;
-    uint64_t row = gb_shape_elements(shape, parameter->rank);
-    if (array->shape[0] % row)
-        return;
-    shape[0] = array->shape[0] / row;
-    memcpy(array->shape, shape, sizeof shape);
-    array->rank = parameter->rank;
-}
-
 gb_status gbc_input_read(const char *value, const gb_parameter *parameter, gbc_array *array,
                          gb_error *err)
 {
@@ -156,7 +143,7 @@ gb_status gbc_input_read(const char *value, const gb_parameter *parameter, gbc_a
         array->shape[0] = gbc_array_count(array);
         array->rank = 1;
     }
-    if (reader == read_raw && parameter->rank > 1 && parameter->rank <= GB_MAX_RANK)
-        shape_raw(array, parameter);
+    if (reader == read_raw)
+        gbc_array_fold(array, parameter->shape, parameter->rank);
     return GB_OK;
 }

@@ -36,7 +36,7 @@ static gb_status read_level(const json_t *value, size_t depth, gbc_array *array,
     return GB_OK;
 }
 
-static gb_status read_root(const json_t *root, gbc_array *array, gb_error *err)
+gb_status gbc_array_from_json(const json_t *root, gbc_array *array, gb_error *err)
 {
     for (const json_t *first = root; json_is_array(first); first = json_array_get(first, 0)) {
         if (array->rank == GB_MAX_RANK)
@@ -56,7 +56,7 @@ gb_status gbc_read_json(const char *name, gb_bytes content, gbc_array *array, gb
     if (!root)
         return gb_fail(err, GB_INVALID_ARGUMENT, "%s: line %d, column %d: %s", name, problem.line,
                        problem.column, problem.text);
-    gb_status status = read_root(root, array, err);
+    gb_status status = gbc_array_from_json(root, array, err);
     if (status != GB_OK)
         gb_error_prefix(err, "%s", name);
     json_decref(root);

@@ -87,6 +87,18 @@ gbc_exit gbc_kernel_warm(gbc_cli *cli)
     return show(cli, reply->warm_kernel->kernel, "warmed");
 }
 
+gbc_exit gbc_add(gbc_cli *cli, Pb__Kernel *kernel)
+{
+    Pb__AddKernelRequest add = PB__ADD_KERNEL_REQUEST__INIT;
+    Pb__Reply *reply;
+    add.kernel = kernel;
+    GBC_TRY(gbc_call(cli, &GB_REQUEST(ADD_KERNEL, add_kernel, &add), &reply));
+    const Pb__KernelInfo *info = reply->add_kernel->kernel;
+    if (info && *info->no_cpu_fallback)
+        gbc_remark("%s has no CPU fallback: %s", info->id, info->no_cpu_fallback);
+    return show(cli, info, "added");
+}
+
 gbc_exit gbc_kernel_add(gbc_cli *cli)
 {
     gb_draft draft;
@@ -94,11 +106,7 @@ gbc_exit gbc_kernel_add(gbc_cli *cli)
     gb_draft_init(&draft, &cli->arena);
     if (gb_kernel_file_read(cli->operands.items[0], gb_read_from_disk, &draft, &err) != GB_OK)
         return gbc_fail(cli, GBC_BAD_USAGE, &err, NULL);
-    Pb__AddKernelRequest add = PB__ADD_KERNEL_REQUEST__INIT;
-    Pb__Reply *reply;
-    add.kernel = &draft.kernel;
-    GBC_TRY(gbc_call(cli, &GB_REQUEST(ADD_KERNEL, add_kernel, &add), &reply));
-    return show(cli, reply->add_kernel->kernel, "added");
+    return gbc_add(cli, &draft.kernel);
 }
 
 gbc_exit gbc_kernel_remove(gbc_cli *cli)

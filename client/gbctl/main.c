@@ -16,9 +16,13 @@ typedef struct command {
 } command;
 
 static const command COMMANDS[] = {
-    {"run", "ID NAME=VALUE...", 1, SIZE_MAX, GBC_RUNNING, gbc_run,
+    {"run", "ID NAME=VALUE...", 1, SIZE_MAX, GBC_RUNNING | GBC_PLACING, gbc_run,
      "Run a kernel; a VALUE is 2.5, 1,2,3, @FILE, @-, buffer:NAME or random:DIM,...",
      "vector-sum x=@rows.csv -o sum=sums.npy"},
+    {"launch", "FILE.cl|FILE.cu ARG...", 1, SIZE_MAX, GBC_LAUNCHING | GBC_PLACING, gbc_launch,
+     "Run source once; an ARG is TYPE:NUMBER, value:FILE, in:FILE, inout:FILE, out:BYTES:FILE, "
+     "local:BYTES or null",
+     "scale.cu --entry scale --threads 1024 f32:2 in:x.bin out:4096:y.bin"},
     {"status", "", 0, 0, 0, gbc_status, "Show how the daemon and its devices are doing", "--json"},
     {"devices", "", 0, 0, 0, gbc_devices, "List the devices and their capabilities", "--verbose"},
     {"kernel list", "", 0, 0, 0, gbc_kernel_list, "List the kernels", "--json"},
@@ -30,6 +34,15 @@ static const command COMMANDS[] = {
      "vector-sum"},
     {"kernel remove", "ID", 1, 1, 0, gbc_kernel_remove, "Remove a kernel that was added",
      "nearest"},
+    {"graph check", "FILE", 1, 1, 0, gbc_graph_check, "Check a graph, and show its arguments",
+     "edges.json"},
+    {"graph dot", "FILE", 1, 1, 0, gbc_graph_dot, "Draw a graph for Graphviz",
+     "edges.json | dot -Tsvg >edges.svg"},
+    {"graph add", "FILE", 1, 1, 0, gbc_graph_add, "Store a graph, to run by its id like a kernel",
+     "edges.json"},
+    {"graph run", "FILE NAME=VALUE...", 1, SIZE_MAX, GBC_RUNNING | GBC_PLACING, gbc_graph_run,
+     "Run a graph; a NAME is a write node, a parameter or NODE.ARG",
+     "scale-then-sum.json x=1,2,3 scale.a=3 --trace trace.json"},
     {"buffer put", "NAME FILE", 2, 2, GBC_PUTTING, gbc_buffer_put,
      "Keep an array in the daemon, or replace one", "corpus points.npy --publish"},
     {"buffer get", "NAME FILE", 2, 2, 0, gbc_buffer_get, "Write a buffer to a file",
@@ -96,9 +109,8 @@ static const command *find_command(gb_names *operands, gb_error *err)
 static gbc_exit obey(gbc_cli *cli, char **words)
 {
     gb_error err;
-    unsigned groups = 0;
-    const char *specific = NULL;
-    if (gbc_options_parse(cli, words, &groups, &specific, &err) != GB_OK)
+    uint64_t given = 0;
+    if (gbc_options_parse(cli, words, &given, &err) != GB_OK)
         return gbc_fail(cli, GBC_BAD_USAGE, &err, NULL);
     gb_names *operands = &cli->operands;
     if (!operands->count ||
@@ -111,9 +123,9 @@ static gbc_exit obey(gbc_cli *cli, char **words)
         show_help(c);
         return GBC_DONE;
     }
-    if (c && (groups & ~(GBC_COMMON | c->option_groups)))
-        gb_error_format(&err, GB_INVALID_ARGUMENT, false, "'%s' does not take %s", c->name,
-                        specific);
+    const char *stray = c ? gbc_options_stray(given, GBC_COMMON | c->option_groups) : NULL;
+    if (stray)
+        gb_error_format(&err, GB_INVALID_ARGUMENT, false, "'%s' does not take %s", c->name, stray);
     else if (c && (operands->count < c->least || operands->count > c->most))
         gb_error_format(&err, GB_INVALID_ARGUMENT, false, "usage: gbctl %s %s", c->name,
                         c->operands);
@@ -135,6 +147,7 @@ int main(int argc, char **argv)
     gbc_exit exit = obey(&cli, argv + (argc > 0));
     gb_disconnect(cli.client);
     gb_placement_free(cli.placement);
+    gb_graph_free(cli.graph);
     gb_arena_free(&cli.arena);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return (int)exit;

@@ -20,7 +20,7 @@ typedef enum option_kind {
 typedef struct option {
     const char *name, *letter;
     const char *value; /* as help shows it; NULL if it takes none */
-    gbc_option_group group;
+    unsigned group;    /* any of these groups has it */
     option_kind kind;
     size_t offset;
     const char *criterion;
@@ -39,27 +39,38 @@ static const option OPTIONS[] = {
     {"--help", "-h", NULL, GBC_COMMON, FLAG, AT(help), "explain a command"},
 
     {"--output", "-o", "NAME=FILE", GBC_RUNNING, LIST, AT(outputs),
-     "write an output to .npy, .csv, .tsv, .txt, .json, .bin or buffer:NAME"},
-    {"--dry-run", NULL, NULL, GBC_RUNNING, FLAG, AT(dry_run),
+     "write an output to .npy, .csv, .tsv, .txt, .json, .pgm, .bin or buffer:NAME"},
+    {"--dry-run", NULL, NULL, GBC_RUNNING | GBC_LAUNCHING, FLAG, AT(dry_run),
      "validate, and show the device, time and memory that it would take"},
     {"--batch-size", NULL, "N", GBC_RUNNING, POSITIVE, AT(batch_size),
      "rows in one request; automatic by default"},
     {"--concurrency", NULL, "N", GBC_RUNNING, POSITIVE, AT(concurrency),
      "requests in flight; 1 by default"},
-    {"--priority", NULL, "N", GBC_RUNNING, INTEGER, AT(priority),
+    {"--trace", NULL, "FILE", GBC_RUNNING, TEXT, AT(trace),
+     "write a graph's node times for Perfetto"},
+
+    {"--entry", NULL, "NAME", GBC_LAUNCHING, TEXT, AT(entry), "the kernel in the file"},
+    {"--threads", NULL, "X[,Y[,Z]]", GBC_LAUNCHING, TEXT, AT(threads), "work-items in all"},
+    {"--group", NULL, "X[,Y[,Z]]", GBC_LAUNCHING, TEXT, AT(group),
+     "work-items in a group or block"},
+    {"--offset", NULL, "X[,Y[,Z]]", GBC_LAUNCHING, TEXT, AT(offset), "OpenCL's global offset"},
+    {"--shared", NULL, "BYTES", GBC_LAUNCHING, TEXT, AT(shared), "CUDA's dynamic shared memory"},
+    {"--options", NULL, "TEXT", GBC_LAUNCHING, TEXT, AT(options), "for the compiler"},
+
+    {"--priority", NULL, "N", GBC_PLACING, INTEGER, AT(priority),
      "higher runs first; 0 by default"},
-    {"--device", NULL, "ID", GBC_RUNNING, CRITERION, 0, "device",
+    {"--device", NULL, "ID", GBC_PLACING, CRITERION, 0, "device",
      "prefer a device, such as cuda:1"},
-    {"--provider", NULL, "ID", GBC_RUNNING, CRITERION, 0, "provider",
+    {"--provider", NULL, "ID", GBC_PLACING, CRITERION, 0, "provider",
      "prefer a provider, such as opencl-pocl"},
-    {"--backend", NULL, "NAME", GBC_RUNNING, CRITERION, 0, "backend", "prefer cuda, opencl or cpu"},
-    {"--require", NULL, "CAP", GBC_RUNNING, CRITERION, 0, "require",
+    {"--backend", NULL, "NAME", GBC_PLACING, CRITERION, 0, "backend", "prefer cuda, opencl or cpu"},
+    {"--require", NULL, "CAP", GBC_PLACING, CRITERION, 0, "require",
      "use only devices with a capability, such as fp64"},
-    {"--exclude", NULL, "ID", GBC_RUNNING, CRITERION, 0, "exclude",
+    {"--exclude", NULL, "ID", GBC_PLACING, CRITERION, 0, "exclude",
      "never use a device or provider"},
-    {"--prefer-cpu", NULL, NULL, GBC_RUNNING, CRITERION, 0, "prefer_gpu", "rank CPUs before GPUs"},
-    {"--preset", NULL, "NAME", GBC_RUNNING, CRITERION, 0, "preset", "default, or jit"},
-    {"--no-fallback", NULL, NULL, GBC_RUNNING, CRITERION, 0, "fallback",
+    {"--prefer-cpu", NULL, NULL, GBC_PLACING, CRITERION, 0, "prefer_gpu", "rank CPUs before GPUs"},
+    {"--preset", NULL, "NAME", GBC_PLACING, CRITERION, 0, "preset", "default, or jit"},
+    {"--no-fallback", NULL, NULL, GBC_PLACING, CRITERION, 0, "fallback",
      "fail rather than run outside the preference"},
 
     {"--type", NULL, "TYPE", GBC_PUTTING, TEXT, AT(type),
@@ -136,8 +147,7 @@ static gb_status take_option(gbc_cli *cli, char ***words, const option **found, 
     return status;
 }
 
-gb_status gbc_options_parse(gbc_cli *cli, char **words, unsigned *groups, const char **specific,
-                            gb_error *err)
+gb_status gbc_options_parse(gbc_cli *cli, char **words, uint64_t *given, gb_error *err)
 {
     /* Known first, so that even a mistake before it is reported as JSON. */
     for (char **word = words; *word && strcmp(*word, "--") != 0; word++)
@@ -148,11 +158,19 @@ gb_status gbc_options_parse(gbc_cli *cli, char **words, unsigned *groups, const 
             GB_TRY(push(cli, &cli->operands, *words, err));
         } else if (!(options_over = strcmp(*words, "--") == 0)) {
             GB_TRY(take_option(cli, &words, &o, err));
-            *groups |= o->group;
-            *specific = *specific || o->group == GBC_COMMON ? *specific : o->name;
+            *given |= gb_bit((unsigned)(o - OPTIONS));
         }
     }
     return GB_OK;
+}
+
+const char *gbc_options_stray(uint64_t given, unsigned groups)
+{
+    _Static_assert(GB_COUNT(OPTIONS) <= 64, "a set of them is one word");
+    for (unsigned i = 0; i < GB_COUNT(OPTIONS); i++)
+        if ((given & gb_bit(i)) && !(OPTIONS[i].group & groups))
+            return OPTIONS[i].name;
+    return NULL;
 }
 
 void gbc_options_help(unsigned groups)

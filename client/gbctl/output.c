@@ -1,5 +1,6 @@
 #include "client/gbctl/output.h"
 
+#include <inttypes.h>
 #include <strings.h>
 
 #include "client/gbctl/json.h"
@@ -67,6 +68,7 @@ static void write_json_level(FILE *out, const gbc_array *array, size_t depth, ui
 
 typedef enum format {
     NPY,
+    PGM,
     BIN,
     JSON,
     CSV,
@@ -77,14 +79,14 @@ typedef enum format {
 
 static gb_status format_of(const char *path, format *found, gb_error *err)
 {
-    static const char *const EXTENSIONS[FORMATS] = {".npy", ".bin", ".json",
+    static const char *const EXTENSIONS[FORMATS] = {".npy", ".pgm", ".bin", ".json",
                                                     ".csv", ".tsv", ".txt"};
     const char *dot = strrchr(path, '.');
     for (*found = NPY; dot && *found < FORMATS; (*found)++)
         if (strcasecmp(dot, EXTENSIONS[*found]) == 0)
             return GB_OK;
     return gb_fail(err, GB_INVALID_ARGUMENT,
-                   "%s: an output ends in .npy, .csv, .tsv, .txt, .json or .bin", path);
+                   "%s: an output ends in .npy, .csv, .tsv, .txt, .json, .pgm or .bin", path);
 }
 
 gb_status gbc_output_check(const char *path, gb_error *err)
@@ -108,13 +110,24 @@ static gb_status write_npy_header(FILE *out, const gbc_array *array, gb_error *e
     return gb_npy_write_header(out, &header, err);
 }
 
+static gb_status write_pgm_header(FILE *out, const gbc_array *array, gb_error *err)
+{
+    if (array->type != GB_U8 || array->rank != 2)
+        return gb_fail(err, GB_INVALID_ARGUMENT, ".pgm holds u8[rows, columns], not %s%s",
+                       gb_type_name(array->type), gb_shape_show(array->shape, array->rank).text);
+    fprintf(out, "P5\n%" PRIu64 " %" PRIu64 "\n255\n", array->shape[1], array->shape[0]);
+    return GB_OK;
+}
+
 gb_status gbc_output_open(gb_new_file *file, const char *path, const gbc_array *whole,
                           gb_error *err)
 {
     format how;
     GB_TRY(format_of(path, &how, err));
     GB_TRY(gb_new_file_open(file, path, 0666, err));
-    gb_status status = how == NPY ? write_npy_header(file->stream, whole, err) : GB_OK;
+    gb_status status = how == NPY   ? write_npy_header(file->stream, whole, err)
+                       : how == PGM ? write_pgm_header(file->stream, whole, err)
+                                    : GB_OK;
     if (status != GB_OK)
         gb_new_file_discard(file);
     return status;

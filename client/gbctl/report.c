@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "client/gbctl/json.h"
 #include "client/gbctl/output.h"
+#include "client/gbctl/trace.h"
 
 static const gbc_redirect *redirect_for(const gbc_report *report, const char *name)
 {
@@ -48,7 +49,10 @@ static gb_status gather(const gbc_report *report, size_t index, gbc_array *array
 static gb_status deliver(const gbc_cli *cli, const gbc_report *report, gb_error *err)
 {
     const gb_outcome *first = report->outcomes[0];
-    bool several = first->output_count > report->redirect_count + 1;
+    size_t printed = 0;
+    for (size_t i = 0; i < first->output_count; i++)
+        printed +=
+            !redirect_for(report, first->outputs[i]->name) && !is_in_a_buffer(first->outputs[i]);
     gb_status status = GB_OK;
     for (size_t i = 0; status == GB_OK && i < first->output_count; i++) {
         const gbc_redirect *redirect = redirect_for(report, first->outputs[i]->name);
@@ -60,7 +64,7 @@ static gb_status deliver(const gbc_cli *cli, const gbc_report *report, gb_error 
         if (status == GB_OK && path) {
             status = gbc_output_write(path, &array, err);
         } else if (status == GB_OK) {
-            if (several)
+            if (printed > 1)
                 printf("# %s\n", first->outputs[i]->name);
             gbc_output_table(stdout, &array, ',');
         }
@@ -110,6 +114,18 @@ static void json_plan(const gb_plan *plan)
     putchar(']');
 }
 
+static void json_nodes(const gb_outcome *outcome)
+{
+    for (size_t i = 0; i < outcome->node_count; i++) {
+        const gb_node_time *node = outcome->nodes[i];
+        printf("%s{\"name\":\"%s\",\"start_ns\":%" PRIu64 ",\"end_ns\":%" PRIu64
+               ",\"busy_ns\":%" PRIu64 ",\"branch\":%u}",
+               i ? "," : ",\"nodes\":[", node->name, node->start_ns, node->end_ns, node->busy_ns,
+               node->branch);
+    }
+    fputs(outcome->node_count ? "]" : "", stdout);
+}
+
 static void json_outcome(const gbc_report *report, const gb_outcome *outcome, bool written)
 {
     putchar('{');
@@ -121,7 +137,9 @@ static void json_outcome(const gbc_report *report, const gb_outcome *outcome, bo
         }
         putchar(',');
     }
-    printf("\"kernel\":\"%s\",\"device\":", report->kernel);
+    fputs("\"kernel\":", stdout);
+    gbc_json_string(stdout, report->kernel);
+    fputs(",\"device\":", stdout);
     gbc_json_string(stdout, outcome->device);
     printf(",\"attempts\":%u,\"fallback\":%s", outcome->attempts,
            outcome->fallback ? "true" : "false");
@@ -135,6 +153,7 @@ static void json_outcome(const gbc_report *report, const gb_outcome *outcome, bo
         fputs(",\"log\":", stdout);
         gbc_json_string(stdout, outcome->log);
     }
+    json_nodes(outcome);
     if (outcome->code == GB_OK)
         json_outputs(report, outcome, written);
     putchar('}');
@@ -176,13 +195,17 @@ static void show_outcome(const gbc_cli *cli, const gbc_report *report, size_t in
     } else if (outcome->plan) {
         show_plan(report, outcome);
     } else {
-        fputs(outcome->log, stderr);
+        fputs(outcome->log, report->prints ? stdout : stderr);
         bool notable = cli->verbose || outcome->fallback || outcome->attempts > 1;
         if (notable &&
             (index == 0 || strcmp(outcome->device, report->outcomes[index - 1]->device) != 0))
             gbc_remark("%s ran on %s%s in %s, attempt %u", report->kernel, outcome->device,
                        outcome->fallback ? ", as a fallback," : "",
                        gb_show_duration(outcome->execute_us * GB_US).text, outcome->attempts);
+        for (size_t i = 0; cli->verbose && index == 0 && i < outcome->node_count; i++)
+            gbc_remark("  %-20s done at %-10s busy for %s", outcome->nodes[i]->name,
+                       gb_show_duration(outcome->nodes[i]->end_ns).text,
+                       gb_show_duration(outcome->nodes[i]->busy_ns).text);
     }
 }
 
@@ -196,7 +219,9 @@ gbc_exit gbc_report_run(const gbc_cli *cli, const gbc_report *report)
     }
     gb_error err;
     bool has_outputs = all_ran && !cli->dry_run;
-    if (has_outputs && deliver(cli, report, &err) != GB_OK)
+    if (has_outputs &&
+        (deliver(cli, report, &err) != GB_OK ||
+         (cli->trace && gbc_trace_write(cli->trace, report->kernel, report->outcomes[0], &err))))
         return gbc_fail(cli, GBC_BAD_USAGE, &err, NULL);
     if (cli->json)
         json_report(report, has_outputs);

@@ -16,6 +16,7 @@ typedef struct gbc_report {
     bool as_list; /* the jobs came from the rows of a ragged input */
     const gbc_redirect *redirects;
     size_t redirect_count;
+    bool prints; /* the kernel's log is a result, and goes to standard output */
 } gbc_report;
 
 gbc_exit gbc_report_run(const gbc_cli *cli, const gbc_report *report);

@@ -189,10 +189,7 @@ static gbc_exit report_result(run *r, const gb_result *result)
 static gbc_exit run_jobs(run *r)
 {
     const gbc_cli *cli = r->cli;
-    gb_run_options options = {.size = sizeof options,
-                              .placement = cli->placement,
-                              .priority = cli->priority,
-                              .dry_run = cli->dry_run};
+    gb_run_options options = gbc_run_options(cli);
     gb_error err;
     gb_result *result;
     if (cli->dry_run)
@@ -215,7 +212,8 @@ gbc_exit gbc_run(gbc_cli *cli)
     GBC_TRY(gbc_connect(cli));
     gb_error err;
     const gb_kernel_info *kernel;
-    if (gb_describe_kernel(cli->client, cli->operands.items[0], &kernel, &err) != GB_OK)
+    if ((cli->graph ? gb_check_graph(cli->client, cli->graph, &kernel, &err)
+                    : gb_describe_kernel(cli->client, cli->operands.items[0], &kernel, &err)))
         return gbc_fail(cli, GBC_REFUSED, &err, NULL);
 
     run r = {.cli = cli, .report.kernel = kernel->id};

@@ -106,7 +106,9 @@ typedef enum gb_arg_kind {
     GB_ARG_SCALAR = 1,
     GB_ARG_IN,
     GB_ARG_OUT,
-    GB_ARG_INOUT
+    GB_ARG_INOUT,
+    GB_ARG_VALUE,
+    GB_ARG_LOCAL
 } gb_arg_kind;
 
 typedef struct gb_buffer gb_buffer;
@@ -136,7 +138,8 @@ typedef struct gb_arg {
     } value;
     uint64_t offset; /* into a buffer, in bytes */
     gb_storage storage;
-    uint32_t reserved[5];
+    gb_type exact_type; /* of a scalar, for gb_launch_source */
+    uint32_t reserved[4];
 } gb_arg;
 
 /* Scalars. The daemon converts each to the declared type, and refuses one that does not fit. */
@@ -145,6 +148,10 @@ GB_API gb_arg gb_u64(const char *name, uint64_t value);
 GB_API gb_arg gb_f64(const char *name, double value);
 GB_API gb_arg gb_i32(const char *name, int32_t value);
 GB_API gb_arg gb_f32(const char *name, float value);
+GB_API gb_arg gb_scalar(const char *name, gb_type type, const void *value);
+
+/* Bytes that the kernel takes by value: a vector, or a struct. */
+GB_API gb_arg gb_by_value(const char *name, const void *data, uint64_t size);
 
 /* Row-major arrays. An output needs only the right number of elements, and may be left out where
  * the caller reads it from the gb_result. */
@@ -267,6 +274,14 @@ typedef struct gb_plan {
     uint64_t input_bytes, output_bytes, working_bytes;
 } gb_plan;
 
+/* Times count from when the graph's first node began. */
+typedef struct gb_node_time {
+    const char *name;
+    uint64_t start_ns, end_ns; /* in a repeat: the first start, and the last end */
+    uint64_t busy_ns;
+    unsigned branch; /* nodes on different ones may overlap */
+} gb_node_time;
+
 typedef struct gb_outcome {
     gb_status code;
     bool retryable;
@@ -280,6 +295,8 @@ typedef struct gb_outcome {
     size_t output_count;
     const gb_output *const *outputs;
     const gb_plan *plan; /* of a dry run, else NULL */
+    size_t node_count;   /* of a graph */
+    const gb_node_time *const *nodes;
 } gb_outcome;
 
 GB_API size_t gb_result_count(const gb_result *result);
@@ -292,8 +309,10 @@ GB_API void gb_result_free(gb_result *result);
 
 /* ---- Running ---- */
 
+typedef struct gb_graph gb_graph;
+
 typedef struct gb_job {
-    const char *kernel;
+    const char *kernel; /* or a stored graph */
     const gb_arg *args;
     size_t arg_count;
 } gb_job;
@@ -306,6 +325,7 @@ typedef struct gb_run_options {
     int32_t priority; /* higher runs first */
     bool dry_run;     /* validate and place, and return a plan in place of outputs */
     bool more;        /* gb_submit may hold the request until one without this, or a wait */
+    gb_graph *graph;  /* which all the jobs run, in place of their kernels */
 } gb_run_options;
 
 /* Runs one job and waits for it. `result` may be NULL. Otherwise it is set whenever the daemon
@@ -383,7 +403,8 @@ GB_API void gb_pipeline_concurrency(gb_pipeline *pipeline, int64_t batches); /* 
 GB_API void gb_pipeline_token(gb_pipeline *pipeline, const gb_token *token);
 GB_API void gb_pipeline_receiver(gb_pipeline *pipeline, gb_receiver *receiver, void *context);
 
-/* Placement, priority, and the deadline of each batch. The placement must outlive the pipeline. */
+/* Placement, priority, the deadline of each batch, and a graph to run in place of the kernel. The
+ * placement and the graph must outlive the pipeline. */
 GB_API void gb_pipeline_options(gb_pipeline *pipeline, const gb_run_options *options);
 
 /* An output of gb_pipeline_run that only the receiver gets, so that it is never whole in memory. */
@@ -470,6 +491,79 @@ GB_API void gb_kernel_include(gb_kernel *kernel, const char *name, const char *s
 GB_API gb_status gb_add_kernel(gb_client *client, gb_kernel *kernel, gb_error *err);
 GB_API gb_status gb_remove_kernel(gb_client *client, const char *id, gb_error *err);
 GB_API const char *gb_kernel_log(const gb_kernel *kernel);
+
+/* ---- Launching source code ---- */
+
+typedef struct gb_source_launch {
+    size_t size;
+    const char *path;    /* ends in .cl or .cu; local headers are looked for beside it */
+    const char *text;    /* NULL reads the file */
+    const char *entry;   /* the kernel's name, such as "reduce<double>" */
+    const char *options; /* for the compiler */
+    size_t rank;
+    uint64_t threads[3];
+    uint64_t group[3];  /* zeros leave the choice to gpubridge */
+    uint64_t offset[3]; /* OpenCL only */
+    uint64_t shared;    /* CUDA only: bytes of dynamic shared memory */
+} gb_source_launch;
+
+/* OpenCL work-group memory, and a null pointer. */
+GB_API gb_arg gb_local(uint64_t size);
+GB_API gb_arg gb_null(void);
+
+/* Runs a kernel that has no descriptor, which needs the admin role. The arguments stand in the
+ * order of its parameters, and their names may be NULL. Nothing checks that it keeps within its
+ * arrays. Returns as gb_run does; the outcome's log has what the compiler or the kernel printed. */
+GB_API gb_status gb_launch_source(gb_client *client, const gb_source_launch *launch,
+                                  const gb_arg *args, size_t arg_count,
+                                  const gb_run_options *options, gb_result **result, gb_error *err);
+
+/* ---- Graphs ----
+ *
+ * A builder of command graphs. Declarations, keys and values are those of a graph file. A graph
+ * runs as one job, whose arguments are its write nodes, its read nodes, its parameters, and
+ * "NODE.ARG" for a kernel node's scalars. */
+
+GB_API gb_graph *gb_graph_new(const char *id);
+GB_API void gb_graph_free(gb_graph *graph);
+
+/* "summary", "require", "batch", "max_batch", "timeout", "max_delay", "queue", "fallback", or a
+ * criterion such as "placement.require". */
+GB_API void gb_graph_set(gb_graph *graph, const char *key, const char *value);
+GB_API void gb_graph_param(gb_graph *graph, const char *name,
+                           const char *declaration); /* "i32 = 1" */
+GB_API void gb_graph_buffer(gb_graph *graph, const char *name,
+                            const char *declaration); /* "f32[n]" */
+
+/* Each adds a node. */
+GB_API void gb_graph_kernel(gb_graph *graph, const char *node, const char *kernel);
+GB_API void gb_graph_write(gb_graph *graph, const char *node, const char *buffer);
+GB_API void gb_graph_copy(gb_graph *graph, const char *node, const char *from, const char *to);
+GB_API void gb_graph_read(gb_graph *graph, const char *node, const char *buffer);
+GB_API void gb_graph_barrier(gb_graph *graph, const char *node);
+GB_API void gb_graph_marker(gb_graph *graph, const char *node);
+
+/* Holds the nodes that are added until its end, after which it is the latest node again. */
+GB_API void gb_graph_repeat(gb_graph *graph, const char *node, const char *count);
+GB_API void gb_graph_end_repeat(gb_graph *graph);
+
+/* Each says more of the latest node. */
+GB_API void gb_graph_after(gb_graph *graph, const char *other_node);
+GB_API void gb_graph_arg(gb_graph *graph, const char *name, const char *value);
+GB_API void gb_graph_size(gb_graph *graph, const char *key, const char *value); /* "threads" */
+GB_API void gb_graph_data(gb_graph *graph, gb_arg array); /* a write's default; copied */
+GB_API void gb_graph_swap(gb_graph *graph, const char *buffer, const char *other_buffer);
+
+/* Has the daemon check it against its kernels. `info`, which may be NULL, gets its arguments. */
+GB_API gb_status gb_check_graph(gb_client *client, gb_graph *graph, const gb_kernel_info **info,
+                                gb_error *err);
+
+/* As gb_run. gb_run_options has a graph for the other ways to run. */
+GB_API gb_status gb_run_graph(gb_client *client, gb_graph *graph, const gb_arg *args,
+                              size_t arg_count, gb_result **result, gb_error *err);
+
+/* Stores it under its id, which then runs like a kernel's. Needs the admin role. */
+GB_API gb_status gb_add_graph(gb_client *client, gb_graph *graph, gb_error *err);
 
 #ifdef __cplusplus
 }

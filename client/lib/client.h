@@ -50,6 +50,10 @@ gb_status gb_command(gb_client *client, Pb__Request *request, gb_error *err);
 gb_status gb_submit_quietly(gb_client *client, const gb_job *jobs, size_t count,
                             const gb_run_options *options, gb_call **call, gb_error *err);
 
+/* As gb_run_jobs, for jobs of a packed Kernel that comes with the request. */
+gb_status gb_run_defined(gb_client *client, gb_bytes definition, const gb_job *jobs, size_t count,
+                         const gb_run_options *options, gb_result **result, gb_error *err);
+
 /* Sends a request that the daemon answers at once, and ignores the answer. */
 void gb_notify(gb_client *client, const Pb__Request *request);
 

@@ -1,6 +1,7 @@
 /* What the daemon knows of kernels and devices, as the public structs show it. */
 
 #include "client/lib/client.h"
+#include "client/lib/graph.h"
 
 /* A public struct that lives in, and carries, the arena of the reply that it points into. */
 typedef struct answer {
@@ -63,6 +64,24 @@ gb_status gb_describe_kernel(gb_client *client, const char *id, const gb_kernel_
     *info = NULL;
     GB_TRY(ask(client, &GB_REQUEST(GET_KERNEL, get_kernel, &get), read_kernel, &self, err));
     *info = &self->kernel;
+    return GB_OK;
+}
+
+gb_status gb_check_graph(gb_client *client, gb_graph *graph, const gb_kernel_info **info,
+                         gb_error *err)
+{
+    Pb__GetKernelRequest get = PB__GET_KERNEL_REQUEST__INIT;
+    gb_bytes definition;
+    answer *self;
+    if (info)
+        *info = NULL;
+    GB_TRY(gb_graph_pack(graph, &definition, err));
+    get.definition = gb_wire_bytes(definition);
+    GB_TRY(ask(client, &GB_REQUEST(GET_KERNEL, get_kernel, &get), read_kernel, &self, err));
+    if (info)
+        *info = &self->kernel;
+    else
+        free_answer(self);
     return GB_OK;
 }
 

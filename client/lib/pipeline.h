@@ -29,7 +29,7 @@ struct gb_pipeline {
     void *context;
     gb_names discarded;
 
-    bool described;
+    bool described, is_graph;
     gb_descriptor descriptor;
 
     /* The run under way. */
@@ -44,6 +44,9 @@ struct gb_pipeline {
 
 /* Reports a bad setting, and fetches the descriptor. */
 gb_status gb_pipeline_begin(gb_pipeline *pipeline, gb_error *err);
+
+/* Whether an argument is for a node of a graph, which only the daemon can check. */
+bool gb_pipeline_is_override(const gb_pipeline *pipeline, const char *name);
 
 /* Checks one job against the descriptor, as far as can be done without the daemon's buffers. */
 gb_status gb_pipeline_check(const gb_pipeline *pipeline, const gb_arg *args, size_t count,

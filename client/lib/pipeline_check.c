@@ -1,6 +1,7 @@
 /* A pipeline checks its jobs with the same code as the daemon, on a descriptor made from the
  * kernel's declarations. */
 #include "client/lib/buffer.h"
+#include "client/lib/graph.h"
 #include "client/lib/pipeline.h"
 #include "descriptor/binding.h"
 
@@ -8,7 +9,11 @@ static gb_status describe(gb_pipeline *p, gb_error *err)
 {
     Pb__GetKernelRequest get = PB__GET_KERNEL_REQUEST__INIT;
     Pb__Reply *reply;
+    gb_bytes definition = {0};
+    if (p->options.graph)
+        GB_TRY(gb_graph_pack(p->options.graph, &definition, err));
     get.id = gb_unconst(p->kernel);
+    get.definition = gb_wire_bytes(definition);
     GB_TRY(
         gb_exchange(p->client, &GB_REQUEST(GET_KERNEL, get_kernel, &get), &p->arena, &reply, err));
     const Pb__KernelInfo *info = reply->get_kernel->kernel;
@@ -20,6 +25,7 @@ static gb_status describe(gb_pipeline *p, gb_error *err)
     kernel.implementations[kernel.n_implementations++]->target = PB__IMPLEMENTATION__TARGET__NATIVE;
     for (; kernel.n_args < info->n_args; kernel.n_args++)
         kernel.args[kernel.n_args] = info->args[kernel.n_args]->declaration;
+    p->is_graph = info->n_nodes;
     kernel.id = info->id;
     kernel.require = info->require;
     kernel.n_require = info->n_require;
@@ -61,6 +67,11 @@ static bool has_arg(const gb_given *given, size_t count, const char *name)
     return false;
 }
 
+bool gb_pipeline_is_override(const gb_pipeline *p, const char *name)
+{
+    return p->is_graph && strchr(name, '.') && !gb_descriptor_param(&p->descriptor, name);
+}
+
 gb_status gb_pipeline_check(const gb_pipeline *p, const gb_arg *args, size_t count, gb_error *err)
 {
     const gb_descriptor *d = &p->descriptor;
@@ -72,11 +83,13 @@ gb_status gb_pipeline_check(const gb_pipeline *p, const gb_arg *args, size_t cou
             return gb_fail(err, GB_INVALID_ARGUMENT,
                            "an argument has no name, or too many dimensions");
         complete &= arg->storage != GB_IN_NAMED_BUFFER;
-        if (arg->storage == GB_BY_VALUE || arg->storage == GB_IN_BUFFER)
+        if ((arg->storage == GB_BY_VALUE || arg->storage == GB_IN_BUFFER) &&
+            !gb_pipeline_is_override(p, arg->name))
             given[known++] = given_of(arg);
     }
     for (const gb_param *param = d->params; param < d->params + d->param_count; param++)
-        complete &= !param->default_buffer || has_arg(given, known, param->name);
+        complete &=
+            !(param->default_buffer || param->default_data) || has_arg(given, known, param->name);
     const gb_given *matched[GB_MAX_PARAMS];
     gb_any_binding room;
     return complete ? gb_bind(d, given, known, matched,

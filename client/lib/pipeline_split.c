@@ -25,6 +25,8 @@ static uint64_t count_slices(const job *j)
     uint64_t slices = 0;
     for (const gb_arg *arg = j->args; arg < j->args + j->count; arg++) {
         const gb_param *param = arg->name ? gb_descriptor_param(d, arg->name) : NULL;
+        if (!param && arg->name && gb_pipeline_is_override(j->pipeline, arg->name))
+            continue;
         if (!param || (d->batch >= 0 && param->variable == d->batch) ||
             (param->batched && arg->storage != GB_BY_VALUE))
             return 0;
@@ -117,6 +119,18 @@ static bool is_discarded(const gb_pipeline *p, const char *name)
     return false;
 }
 
+static bool copy_nodes(gb_arena *arena, const gb_outcome *part, gb_outcome *whole)
+{
+    const gb_node_time **list = gb_arena_zeroed(arena, part->node_count, sizeof(void *));
+    for (whole->nodes = list; list && whole->node_count < part->node_count;) {
+        gb_node_time *node = gb_arena_copy(arena, part->nodes[whole->node_count], sizeof *node);
+        if (!node || !(node->name = gb_arena_strdup(arena, node->name)))
+            return false;
+        list[whole->node_count++] = node;
+    }
+    return list;
+}
+
 static gb_status make_whole(const job *j, const gb_piece *piece, gb_error *err)
 {
     gb_arena *arena = &j->whole->arena;
@@ -130,7 +144,7 @@ static gb_status make_whole(const job *j, const gb_piece *piece, gb_error *err)
                           .batch_size = part->batch_size,
                           .output_count = part->output_count,
                           .outputs = list};
-    if (!outputs || !list || !whole->device)
+    if (!outputs || !list || !whole->device || !copy_nodes(arena, part, whole))
         return gb_out_of_memory(err);
     for (size_t i = 0; i < part->output_count; i++) {
         gb_output *output = &outputs[i];
@@ -150,7 +164,8 @@ static gb_status make_whole(const job *j, const gb_piece *piece, gb_error *err)
     return GB_OK;
 }
 
-/* The whole has the first piece's device, the most attempts of any, and the sum of their times. */
+/* The whole has the first piece's device and node times, the most attempts of any, and the sum of
+ * their times. */
 static gb_status join_piece(void *context, const gb_piece *piece, gb_error *err)
 {
     const job *j = context;

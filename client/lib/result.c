@@ -49,6 +49,21 @@ static const gb_plan *read_plan(gb_arena *arena, const Pb__Plan *wire)
     return gb_arena_copy(arena, &plan, sizeof plan);
 }
 
+static bool read_nodes(gb_arena *arena, const Pb__JobResult *wire, gb_outcome *outcome)
+{
+    gb_node_time *items = gb_arena_zeroed(arena, wire->n_nodes, sizeof *items);
+    const gb_node_time **list = gb_arena_zeroed(arena, wire->n_nodes, sizeof(void *));
+    for (size_t i = 0; items && list && i < wire->n_nodes; i++) {
+        const Pb__NodeTime *node = wire->nodes[i];
+        items[i] =
+            (gb_node_time){node->name, node->start_ns, node->end_ns, node->busy_ns, node->branch};
+        list[i] = &items[i];
+    }
+    outcome->nodes = list;
+    outcome->node_count = wire->n_nodes;
+    return items && list;
+}
+
 static bool read_outcome(gb_arena *arena, const Pb__JobResult *wire, gb_outcome *outcome)
 {
     const Pb__Error *error = wire->error;
@@ -66,7 +81,8 @@ static bool read_outcome(gb_arena *arena, const Pb__JobResult *wire, gb_outcome 
         .execute_us = wire->execute_us,
         .plan = wire->plan ? read_plan(arena, wire->plan) : NULL,
     };
-    return (outcome->plan || !wire->plan) && read_outputs(arena, wire, outcome);
+    return (outcome->plan || !wire->plan) && read_outputs(arena, wire, outcome) &&
+           (!wire->n_nodes || read_nodes(arena, wire, outcome));
 }
 
 gb_status gb_result_new(gb_arena *arena, const Pb__RunReply *reply, gb_result **result,

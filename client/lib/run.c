@@ -6,6 +6,7 @@
 #include "client/lib/buffer.h"
 #include "client/lib/chunks.h"
 #include "client/lib/delivery.h"
+#include "client/lib/graph.h"
 #include "client/lib/placement.h"
 #include "proto/types.h"
 
@@ -19,6 +20,7 @@ enum {
 typedef struct encoder {
     gb_call *call;
     gb_arena scratch;
+    gb_bytes definition;
     size_t job;
     uint64_t by_value; /* the size of the inputs in the request, each aligned */
     uint64_t carrier;  /* the handle of the buffer that takes them, if they are too large */
@@ -88,7 +90,7 @@ static gb_status encode_array(encoder *e, const gb_arg *arg, Pb__Argument *wire,
         wire->data = (ProtobufCBinaryData){size, size ? data : gb_unconst("")};
         e->by_value += gb_round_up(size, ALIGNMENT);
     }
-    return arg->kind == GB_ARG_IN
+    return arg->kind == GB_ARG_IN || arg->kind == GB_ARG_VALUE
                ? GB_OK
                : gb_expect(e->call, (gb_destination){e->job, arg->name, data, size}, err);
 }
@@ -96,7 +98,7 @@ static gb_status encode_array(encoder *e, const gb_arg *arg, Pb__Argument *wire,
 static gb_status encode_arg(encoder *e, const gb_arg *arg, Pb__Argument *wire, gb_error *err)
 {
     bool named = arg->storage == GB_IN_NAMED_BUFFER || arg->storage == GB_KEPT;
-    if (!arg->name || arg->kind < GB_ARG_SCALAR || arg->kind > GB_ARG_INOUT ||
+    if (!arg->name || arg->kind < GB_ARG_SCALAR || arg->kind > GB_ARG_VALUE ||
         (named && !arg->value.buffer_name))
         return gb_fail(err, GB_INVALID_ARGUMENT, "an argument has no name or no kind");
     wire->name = gb_unconst(arg->name);
@@ -141,9 +143,11 @@ static gb_status encode_jobs(encoder *e, const gb_job *jobs, Pb__RunRequest *run
     for (e->job = 0; e->job < run->n_jobs; e->job++) {
         const gb_job *job = &jobs[e->job];
         Pb__Job *wire = run->jobs[e->job];
-        if (!gb_text_is_set(job->kernel))
+        if (e->definition.size)
+            run->definition = gb_wire_bytes(e->definition);
+        else if (!gb_text_is_set(job->kernel))
             return gb_fail(err, GB_INVALID_ARGUMENT, "job %zu names no kernel", e->job);
-        if (e->job == 0)
+        else if (e->job == 0)
             run->kernel = gb_unconst(job->kernel);
         else if (strcmp(job->kernel, run->kernel) != 0)
             wire->kernel = gb_unconst(job->kernel);
@@ -205,6 +209,8 @@ static gb_status start(encoder *e, const gb_job *jobs, const gb_run_options *giv
         placement = gb_criteria_to_wire(&options.placement->criteria);
         run.placement = &placement;
     }
+    if (options.graph)
+        GB_TRY(gb_graph_pack(options.graph, &e->definition, err));
     run.priority = options.priority;
     run.dry_run = options.dry_run;
     run.spill = true;
@@ -216,7 +222,7 @@ static gb_status start(encoder *e, const gb_job *jobs, const gb_run_options *giv
     return gb_call_start(e->call, &request, options.more, err);
 }
 
-static gb_status submit(gb_client *client, const gb_job *jobs, size_t count,
+static gb_status submit(gb_client *client, gb_bytes definition, const gb_job *jobs, size_t count,
                         const gb_run_options *options, bool announced, gb_call **out, gb_error *err)
 {
     gb_call *call = *out = gb_call_new(client);
@@ -225,7 +231,7 @@ static gb_status submit(gb_client *client, const gb_job *jobs, size_t count,
     call->announced = announced;
     call->job_count = count;
     alignas(max_align_t) char room[2048];
-    encoder e = {.call = call, .scratch = gb_arena_in(room, sizeof room)};
+    encoder e = {.call = call, .scratch = gb_arena_in(room, sizeof room), .definition = definition};
     gb_status status = start(&e, jobs, options, err);
     gb_arena_free(&e.scratch);
     gb_handle_release(client, e.carrier); /* the jobs hold it from here on */
@@ -240,23 +246,29 @@ static gb_status submit(gb_client *client, const gb_job *jobs, size_t count,
 gb_status gb_submit(gb_client *client, const gb_job *jobs, size_t count,
                     const gb_run_options *options, gb_call **call, gb_error *err)
 {
-    return submit(client, jobs, count, options, true, call, err);
+    return submit(client, (gb_bytes){0}, jobs, count, options, true, call, err);
 }
 
 gb_status gb_submit_quietly(gb_client *client, const gb_job *jobs, size_t count,
                             const gb_run_options *options, gb_call **call, gb_error *err)
 {
-    return submit(client, jobs, count, options, false, call, err);
+    return submit(client, (gb_bytes){0}, jobs, count, options, false, call, err);
+}
+
+gb_status gb_run_defined(gb_client *client, gb_bytes definition, const gb_job *jobs, size_t count,
+                         const gb_run_options *options, gb_result **result, gb_error *err)
+{
+    gb_call *call;
+    if (result)
+        *result = NULL;
+    GB_TRY(submit(client, definition, jobs, count, options, false, &call, err));
+    return gb_finish(call, result, err);
 }
 
 gb_status gb_run_jobs(gb_client *client, const gb_job *jobs, size_t count,
                       const gb_run_options *options, gb_result **result, gb_error *err)
 {
-    gb_call *call;
-    if (result)
-        *result = NULL;
-    GB_TRY(gb_submit_quietly(client, jobs, count, options, &call, err));
-    return gb_finish(call, result, err);
+    return gb_run_defined(client, (gb_bytes){0}, jobs, count, options, result, err);
 }
 
 gb_status gb_run(gb_client *client, const char *kernel, const gb_arg *args, size_t arg_count,

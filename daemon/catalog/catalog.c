@@ -3,8 +3,10 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "daemon/sched/device.h"
 
-static gb_vec table; /* gbd_entry */
+static gb_vec table;            /* gbd_entry */
+static uint64_t generation = 1; /* counts changes */
 
 const char *gbd_origin_name(gbd_origin origin)
 {
@@ -68,6 +70,75 @@ const gbd_entry *gbd_catalog_find(const char *id, gb_error *err)
     return NULL;
 }
 
+static const gb_descriptor *find_part(const char *id, gb_error *err)
+{
+    const gbd_entry *entry = gbd_catalog_find(id, err);
+    if (entry && gbd_entry_kernel(entry)->is_graph) {
+        gb_error_format(err, GB_INVALID_ARGUMENT, false, "%s is a graph, and cannot be a node", id);
+        return NULL;
+    }
+    return entry ? &gbd_entry_kernel(entry)->descriptor : NULL;
+}
+
+static bool is_current(const gbd_kernel *graph)
+{
+    bool current = graph->graph;
+    for (unsigned i = 0; current && graph->linked_at != generation && i < graph->part_count; i++)
+        current = find_part(graph->parts[i]->descriptor.id, NULL) == &graph->parts[i]->descriptor;
+    return current;
+}
+
+static const char *node_of(const gb_graph_model *graph, const gbd_kernel *part)
+{
+    const gb_node *node = graph->nodes;
+    while (node->kernel != &part->descriptor)
+        node++;
+    return node->name;
+}
+
+static gb_status check_shared_device(const gbd_kernel *graph, gb_error *err)
+{
+    for (unsigned i = 0; i < gbd_device_count(); i++)
+        if (!gbd_device_misses(gbd_device_at(i), graph))
+            return GB_OK;
+    gb_status status = gb_fail(err, GB_FAILED_PRECONDITION, "its kernels share no device");
+    for (unsigned i = 0; i < gbd_device_count(); i++) {
+        const gbd_kernel *part = gbd_device_misses(gbd_device_at(i), graph);
+        gb_error_append(err, "%s %s cannot run node '%s' (%s)", i ? ";" : ":", gbd_device_at(i)->id,
+                        node_of(graph->graph, part), part->descriptor.id);
+    }
+    return status;
+}
+
+gb_status gbd_catalog_link(gbd_kernel **kernel, gb_error *err)
+{
+    gbd_kernel *old = *kernel;
+    if (!old->is_graph || is_current(old)) {
+        old->linked_at = generation;
+        return GB_OK;
+    }
+    gbd_kernel *linked;
+    GB_TRY(gbd_kernel_link(old->packed, find_part, &linked, err));
+    gb_status status = check_shared_device(linked, err);
+    if (status == GB_OK && old->actor)
+        status = gbd_kernel_enrol(linked, old, err);
+    *kernel = status == GB_OK ? linked : old;
+    gbd_kernel_release(status == GB_OK ? old : linked);
+    return status;
+}
+
+gb_status gbd_catalog_resolve(const char *id, gbd_kernel **kernel, gb_error *err)
+{
+    gbd_entry *entry = gb_unconst(gbd_catalog_find(id, err));
+    if (!entry)
+        return GB_NOT_FOUND;
+    gb_status status = gbd_catalog_link(&entry->versions[gbd_entry_origin(entry)], err);
+    *kernel = gbd_entry_kernel(entry);
+    if (status != GB_OK)
+        gb_error_prefix(err, "%s", id);
+    return status;
+}
+
 gb_status gbd_catalog_enrol(gbd_kernel *kernel, gb_error *err)
 {
     const gbd_entry *entry = gbd_catalog_find(kernel->descriptor.id, NULL);
@@ -90,6 +161,7 @@ gb_status gbd_catalog_put(gbd_kernel *kernel, gbd_origin origin, gb_error *err)
         memmove(entry + 1, entry, (entry_count() - 1 - index) * sizeof *entry);
         *entry = (gbd_entry){0};
     }
+    generation++;
     gbd_kernel *old = entry->versions[origin];
     entry->versions[origin] = gbd_kernel_retain(kernel);
     gbd_kernel_release(old);
@@ -102,6 +174,7 @@ void gbd_catalog_drop(const char *id, gbd_origin origin)
     gbd_entry *entry = search(id, &index);
     if (!entry)
         return;
+    generation++;
     gbd_kernel *old = entry->versions[origin];
     entry->versions[origin] = NULL;
     if (!gbd_entry_kernel(entry)) {

@@ -29,6 +29,13 @@ const gbd_entry *gbd_catalog_entries(size_t *count);
 /* NULL, and NOT_FOUND with a suggestion, if there is none. */
 const gbd_entry *gbd_catalog_find(const char *id, gb_error *err);
 
+/* The version to run for an id: a graph is first linked to the current kernels. */
+gb_status gbd_catalog_resolve(const char *id, gbd_kernel **kernel, gb_error *err);
+
+/* Replaces a graph with a new version unless it is linked to the current kernels. That has the old
+ * one's actor, if it has one. Does nothing to any other kernel. */
+gb_status gbd_catalog_link(gbd_kernel **kernel, gb_error *err);
+
 /* Makes a new version ready to be built and put: checks the limit, and gives it its id's actor. */
 gb_status gbd_catalog_enrol(gbd_kernel *kernel, gb_error *err);
 

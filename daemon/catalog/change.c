@@ -110,11 +110,12 @@ static gb_status check_removal(const gbd_change *change, gb_error *err)
 static void begin(gbd_task *task)
 {
     gbd_change *change = GB_OWNER(task, gbd_change, turn);
-    const gbd_change_request *request = &change->request;
+    gbd_change_request *request = &change->request;
     gb_error *err = &change->outcome;
     if (!request->kernel && check_removal(change, err) == GB_OK)
         commit(change);
-    else if (!request->kernel || gbd_catalog_enrol(request->kernel, err) ||
+    else if (!request->kernel || gbd_catalog_link(&request->kernel, err) ||
+             gbd_catalog_enrol(request->kernel, err) ||
              gbd_rollout_start(&change->rollout, GBD_JOB_BUILD, request->kernel, request->client,
                                on_built, err))
         finish(change, NULL);

@@ -52,7 +52,10 @@ gb_status gbd_rollout_outcome(const gbd_rollout *rollout, const char **log, gb_e
     for (unsigned i = 0; i < rollout->count && !failed; i++) {
         const gbd_job *job = rollout->jobs[i];
         bool device_at_fault = job->history.failures >= gbd_settings->retry.attempts;
-        if (job->code != GB_OK && !(device_at_fault && any_succeeded))
+        /* The host's stand-in for CUDA has the last word only where there is nothing else. */
+        bool only_emulates = gbd_device_candidate(job->device, job->kernel, 0, 0).emulates;
+        if (job->code != GB_OK && job->code != GB_UNIMPLEMENTED &&
+            !((device_at_fault || only_emulates) && any_succeeded))
             failed = job;
     }
     *log = failed ? failed->log : NULL;

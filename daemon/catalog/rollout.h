@@ -17,7 +17,8 @@ gb_status gbd_rollout_start(gbd_rollout *rollout, gbd_job_kind kind, gbd_kernel 
                             gbd_client *client, void (*done)(gbd_rollout *), gb_error *err);
 
 /* The first failure, and its log, which lasts until the close. Trouble with a device says nothing
- * against the kernel, and is passed over if the kernel has succeeded on another. */
+ * against the kernel, and is passed over if the kernel has succeeded on another. So is always a
+ * device that lacks something which the source uses. */
 gb_status gbd_rollout_outcome(const gbd_rollout *rollout, const char **log, gb_error *err);
 
 /* Ends what is still under way. Accepts all zeros. */

@@ -13,6 +13,7 @@ typedef enum mark {
     OTHER_PROVIDER,
     OTHER_BACKEND,
     OTHER_KIND,
+    EMULATES,
     SECOND_VIEW,
     LACKS_DATA,
     MARKS,
@@ -27,6 +28,7 @@ static const char *const MARK_REASONS[MARKS] = {
     [OTHER_PROVIDER] = "it is not of the preferred provider",
     [OTHER_BACKEND] = "it is not of the preferred backend",
     [OTHER_KIND] = "it is not of the preferred kind",
+    [EMULATES] = "it would only emulate CUDA",
     [SECOND_VIEW] = "another backend drives the same hardware more directly",
     [LACKS_DATA] = "the job's buffers are elsewhere",
 };
@@ -80,6 +82,10 @@ static objection hard_objection(const gb_criteria *c, const gbd_candidate *candi
     const gb_device_facts *facts = candidate->facts;
     if (lists(&c->exclude, candidate->id) || lists(&c->exclude, facts->provider))
         return (objection){"it is excluded", ""};
+    if (candidate->unsupported)
+        return (objection){candidate->unsupported, ""};
+    if (facts->runs_cuda && !candidate->emulates && lists(&c->require, "cuda"))
+        return (objection){"it would run native code, not ", "cuda"};
     if (!candidate->implemented)
         return (objection){"the kernel has no implementation for the backend ", facts->backend};
     for (size_t i = 0; i < c->require.count; i++)
@@ -146,7 +152,7 @@ static unsigned marks_of(const gbd_placement_query *query, uint64_t eligible, un
     return mark_if(to_cpu && is_gpu, GPU_ON_LAST_ATTEMPT) | mark_if(candidate->resting, RESTING) |
            mark_if(history->failures && is_gpu != history->failed_on_gpu, LEAVES_KIND) |
            mark_if(history->failed_devices & gb_bit(device), FAILED_BEFORE) |
-           preference_marks(query->criteria, candidate) |
+           preference_marks(query->criteria, candidate) | mark_if(candidate->emulates, EMULATES) |
            mark_if(is_second_view(query, eligible, device), SECOND_VIEW) |
            mark_if(!candidate->holds_data, LACKS_DATA);
 }

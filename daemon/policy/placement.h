@@ -15,7 +15,9 @@ typedef struct gbd_candidate {
     bool implemented; /* the kernel has code for it */
     bool resting;     /* its breaker is open */
     bool holds_data;
-    uint64_t finish_ns; /* how soon it should be done with the job */
+    uint64_t finish_ns;      /* how soon it should be done with the job */
+    bool emulates;           /* it would run CUDA C on the host */
+    const char *unsupported; /* why it cannot run the code that the kernel has for it, or NULL */
 } gbd_candidate;
 
 typedef struct gbd_placement_query {

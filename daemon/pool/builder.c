@@ -59,7 +59,8 @@ static void on_ready(gbd_worker *worker)
 {
     gbd_build *build = GB_OWNER(worker, gbd_build, worker);
     gbd_timer_set(&build->timeout, gb_now() + gbd_settings->workers.compile_timeout, on_timeout);
-    gbd_worker_dispatch(worker, &build->request.kernel, (gb_order_dispatch){0}, &(gbd_steps){0});
+    gbd_worker_dispatch(worker, &build->request.kernel, (gb_order_dispatch){.kernel_count = 1},
+                        &(gbd_steps){0});
 }
 
 static bool on_started(gbd_worker *worker, uint64_t ticket)

@@ -80,6 +80,7 @@ static void terminate_strings(gb_device_facts *facts)
         {facts->uuid, sizeof facts->uuid},
         {facts->toolchain, sizeof facts->toolchain},
         {facts->capabilities, sizeof facts->capabilities},
+        {facts->lacks, sizeof facts->lacks},
     };
     for (size_t i = 0; i < GB_COUNT(fields); i++) {
         char *text = gb_unconst(fields[i].data);

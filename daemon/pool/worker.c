@@ -83,23 +83,34 @@ void gbd_worker_share(gbd_worker *worker, const gbd_block *block)
                       block->fd);
 }
 
-bool gbd_worker_dispatch(gbd_worker *worker, const gbd_definition *kernel, gb_order_dispatch order,
-                         const gbd_steps *steps)
+/* Says whether the worker has loaded it. */
+static bool define(gbd_worker *worker, const gbd_definition *kernel)
 {
     const char *state = gb_map_get(&worker->kernels, kernel->id);
     if (!state) {
         remember(worker, &worker->kernels, kernel->id, &known);
-        gb_order_define define = {kernel->id, kernel->target};
-        gb_bytes parts[] = {{&define, sizeof define}, kernel->packed};
+        gb_order_define order = {kernel->id, kernel->target};
+        gb_bytes parts[] = {{&order, sizeof order}, kernel->packed};
         gbd_process_order(worker->process, GB_ORDER_DEFINE, parts, GB_COUNT(parts), -1);
     }
-    order.kernel = kernel->id;
+    return state == &loaded;
+}
+
+bool gbd_worker_dispatch(gbd_worker *worker, const gbd_definition *kernels, gb_order_dispatch order,
+                         const gbd_steps *steps)
+{
+    uint64_t ids[GB_MOST_PARTS];
+    order.report_start = worker->unloading;
+    for (size_t i = 0; i < order.kernel_count; i++) {
+        order.report_start |= !define(worker, &kernels[i]);
+        ids[i] = kernels[i].id;
+    }
     order.temporary_count = (uint32_t)(steps->temporaries.size / sizeof(uint64_t));
     order.step_count = (uint32_t)(steps->steps.size / sizeof(gb_step));
     order.operand_count = (uint32_t)(steps->operands.size / sizeof(gb_operand));
-    order.report_start = state != &loaded || worker->unloading;
     worker->unloading = false;
     gb_bytes parts[] = {{&order, sizeof order},
+                        {ids, order.kernel_count * sizeof *ids},
                         {steps->temporaries.data, steps->temporaries.size},
                         {steps->steps.data, steps->steps.size},
                         {steps->operands.data, steps->operands.size}};

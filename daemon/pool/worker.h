@@ -54,9 +54,10 @@ void gbd_worker_close(gbd_worker *worker);
 /* Sends the block unless the worker has it. Accepts NULL. */
 void gbd_worker_share(gbd_worker *worker, const gbd_block *block);
 
-/* Sends a dispatch, after its kernel if the worker lacks that. Returns true if the worker may have
- * to load or unload first, and will then report when it starts on the steps. */
-bool gbd_worker_dispatch(gbd_worker *worker, const gbd_definition *kernel, gb_order_dispatch order,
+/* Sends a dispatch, after those of its `order.kernel_count` kernels that the worker lacks. Returns
+ * true if the worker may have to load or unload first, and will then report when it starts on the
+ * steps. */
+bool gbd_worker_dispatch(gbd_worker *worker, const gbd_definition *kernels, gb_order_dispatch order,
                          const gbd_steps *steps);
 
 /* Records that the worker has loaded the kernel. */

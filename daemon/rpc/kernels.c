@@ -91,9 +91,8 @@ static void abandon_warming(gbd_call *call, const gb_error *why)
 gb_status gbd_rpc_warm_kernel(gbd_call *call, gb_error *err)
 {
     const char *id = call->request->warm_kernel->id;
-    const gbd_entry *entry = gbd_catalog_find(id, err);
-    if (!entry)
-        return GB_NOT_FOUND;
+    gbd_kernel *kernel;
+    GB_TRY(gbd_catalog_resolve(id, &kernel, err));
     warming *self = gb_arena_alloc(&call->arena, sizeof *self);
     if (!self)
         return gb_out_of_memory(err);
@@ -101,8 +100,8 @@ gb_status gbd_rpc_warm_kernel(gbd_call *call, gb_error *err)
     call->state = &self->rollout;
     call->abandon = abandon_warming;
     call->release = stop_warming;
-    GB_TRY(gbd_rollout_start(&self->rollout, GBD_JOB_WARM, gbd_entry_kernel(entry),
-                             call->session->client, on_warmed, err));
+    GB_TRY(gbd_rollout_start(&self->rollout, GBD_JOB_WARM, kernel, call->session->client, on_warmed,
+                             err));
     if (!self->rollout.count)
         return gb_fail(err, GB_FAILED_PRECONDITION, "no device can run %s", id);
     return GB_OK;

@@ -1,5 +1,6 @@
 /* The Run method: protobuf to the service's plain structs, and back. */
 #include "daemon/service/run.h"
+#include "daemon/catalog/passing.h"
 #include "daemon/rpc/buffers.h"
 #include "daemon/sched/device.h"
 
@@ -43,9 +44,8 @@ static gb_given read_argument(const Pb__Argument *wire, gbd_supply *supply)
 static void add_job(gbd_run *run, const Pb__RunRequest *request, const Pb__Job *job)
 {
     gbd_arguments arguments;
-    /* One more than any kernel has is enough for binding to find what is wrong. */
-    arguments.count = GB_MIN(job->n_args, GB_MAX_PARAMS + 1);
-    for (size_t i = 0; i < arguments.count; i++)
+    arguments.count = job->n_args;
+    for (size_t i = 0; i < GB_MIN(job->n_args, GBD_MOST_ARGUMENTS); i++)
         arguments.given[i] = read_argument(job->args[i], &arguments.supplies[i]);
     gbd_run_add(run, *job->kernel ? job->kernel : request->kernel, &arguments);
 }
@@ -72,7 +72,7 @@ static bool write_output(gb_arena *arena, const gbd_job *job, unsigned index, Pb
     uint64_t *shape = gb_arena_alloc(arena, param->rank * sizeof *shape);
     if (!shape)
         return false;
-    gb_binding_shape(&job->binding, param, shape);
+    gb_binding_shape(&job->kernel->descriptor, &job->binding, index, shape);
     unsigned omitted = param->batched && job->binding.batch_omitted;
     gbd_span span = job->arrays[index].output;
     wire->name = gb_unconst(param->name);
@@ -134,6 +134,22 @@ static bool write_plan(gb_arena *arena, const gbd_run_item *item, Pb__JobResult 
     return true;
 }
 
+static bool write_times(gb_arena *arena, const gbd_job *job, Pb__JobResult *result)
+{
+    const gb_graph_model *graph = job->kernel->graph;
+    result->nodes = gb_wire_new_list(arena, &pb__node_time__descriptor, graph->node_count);
+    for (; result->nodes && result->n_nodes < graph->node_count; result->n_nodes++) {
+        const gb_timing *timing = &job->graph->times[result->n_nodes];
+        Pb__NodeTime *wire = result->nodes[result->n_nodes];
+        wire->name = gb_unconst(graph->nodes[result->n_nodes].name);
+        wire->branch = graph->nodes[result->n_nodes].branch;
+        wire->start_ns = timing->start;
+        wire->end_ns = timing->end;
+        wire->busy_ns = timing->busy;
+    }
+    return result->nodes;
+}
+
 static bool write_result(gb_arena *arena, const gbd_run_item *item, Pb__JobResult *result)
 {
     const gbd_job *job = item->job;
@@ -155,6 +171,8 @@ static bool write_result(gb_arena *arena, const gbd_run_item *item, Pb__JobResul
         return write_error(arena, item, result);
     if (job->log)
         result->log = job->log;
+    if (job->graph && job->graph->times && !write_times(arena, job, result))
+        return false;
     return write_outputs(arena, job, result);
 }
 
@@ -206,6 +224,11 @@ gb_status gbd_rpc_run(gbd_call *call, gb_error *err)
                           .inputs_taken = on_inputs_taken,
                           .done = on_done};
     GB_TRY(gb_criteria_from_wire(request->placement, &call->arena, &self->run.criteria, err));
+    if (request->definition.len && *request->kernel)
+        return gb_fail(err, GB_INVALID_ARGUMENT, "give a kernel or a definition, not both");
+    if (request->definition.len)
+        GB_TRY(gbd_passing_resolve((gb_bytes){request->definition.data, request->definition.len},
+                                   self->run.client, &self->run.definition, err));
     GB_TRY(gbd_run_open(&self->run, request->n_jobs, err));
     call->state = &self->run;
     call->abandon = abandon;

@@ -13,7 +13,24 @@ typedef struct offence {
     gbd_breaker breaker;
 } offence;
 
-static gb_status parse(gbd_kernel *kernel, gb_bytes packed, gb_error *err)
+static gb_status link_graph(gbd_kernel *kernel, const Pb__Kernel *wire, gb_find_kernel_fn *find,
+                            gb_error *err)
+{
+    gb_graph_model *graph = gb_arena_alloc(&kernel->arena, sizeof *graph);
+    if (!graph)
+        return gb_out_of_memory(err);
+    GB_TRY(gb_graph_parse(wire, find, &kernel->arena, &kernel->descriptor, graph, err));
+    kernel->parts = gb_arena_zeroed(&kernel->arena, graph->part_count, sizeof(void *));
+    if (!kernel->parts)
+        return gb_out_of_memory(err);
+    for (; kernel->part_count < graph->part_count; kernel->part_count++)
+        kernel->parts[kernel->part_count] = gbd_kernel_retain(
+            GB_OWNER(gb_unconst(graph->parts[kernel->part_count]), gbd_kernel, descriptor));
+    kernel->graph = graph;
+    return GB_OK;
+}
+
+static gb_status parse(gbd_kernel *kernel, gb_bytes packed, gb_find_kernel_fn *find, gb_error *err)
 {
     kernel->packed =
         (gb_bytes){gb_arena_copy(&kernel->arena, packed.data, packed.size), packed.size};
@@ -23,10 +40,18 @@ static gb_status parse(gbd_kernel *kernel, gb_bytes packed, gb_error *err)
     Pb__Kernel *wire;
     GB_TRY(gb_wire_unpack(&kernel->arena, &pb__kernel__descriptor, packed.data, packed.size, &wire,
                           err));
-    return gb_descriptor_parse(wire, &kernel->arena, &kernel->descriptor, err);
+    kernel->is_graph = wire->graph;
+    if (kernel->is_graph)
+        return find ? link_graph(kernel, wire, find, err)
+                    : gb_descriptor_begin(wire, &kernel->arena, &kernel->descriptor,
+                                          &(gb_params){0}, err);
+    kernel->parts = gb_arena_copy(&kernel->arena, &kernel, sizeof(void *));
+    kernel->part_count = 1;
+    return kernel->parts ? gb_descriptor_parse(wire, &kernel->arena, &kernel->descriptor, err)
+                         : gb_out_of_memory(err);
 }
 
-gb_status gbd_kernel_new(gb_bytes packed, gbd_kernel **out, gb_error *err)
+gb_status gbd_kernel_link(gb_bytes packed, gb_find_kernel_fn *find, gbd_kernel **out, gb_error *err)
 {
     gbd_kernel *kernel = calloc(1, sizeof *kernel);
     if (!kernel)
@@ -37,12 +62,17 @@ gb_status gbd_kernel_new(gb_bytes packed, gbd_kernel **out, gb_error *err)
         kernel->stations[i].kernel = kernel;
         gb_list_init(&kernel->stations[i].waiting);
     }
-    gb_status status = parse(kernel, packed, err);
+    gb_status status = parse(kernel, packed, find, err);
     if (status == GB_OK)
         *out = kernel;
     else
         gbd_kernel_release(kernel);
     return status;
+}
+
+gb_status gbd_kernel_new(gb_bytes packed, gbd_kernel **out, gb_error *err)
+{
+    return gbd_kernel_link(packed, NULL, out, err);
 }
 
 gb_status gbd_kernel_enrol(gbd_kernel *kernel, const gbd_kernel *sibling, gb_error *err)
@@ -74,6 +104,7 @@ static void leave_actor(gbd_kernel *kernel)
     }
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a graph's parts are no graphs
 void gbd_kernel_release(gbd_kernel *kernel)
 {
     if (!kernel || --kernel->references)
@@ -84,6 +115,8 @@ void gbd_kernel_release(gbd_kernel *kernel)
         gbd_build_cancel(kernel->stations[i].build);
         free(kernel->stations[i].failure);
     }
+    for (unsigned i = 0; kernel->graph && i < kernel->part_count; i++)
+        gbd_kernel_release(kernel->parts[i]);
     gb_arena_free(&kernel->arena);
     free(kernel);
 }
@@ -94,6 +127,8 @@ const gb_implementation *gbd_kernel_implementation(const gbd_kernel *kernel,
     const gb_implementation *const *all = kernel->descriptor.implementations;
     if (device->target == GB_TARGET_OPENCL_CPU && !all[GB_TARGET_OPENCL_CPU])
         return all[GB_TARGET_OPENCL];
+    if (device->runs_cuda && !all[device->target])
+        return all[GB_TARGET_CUDA];
     return all[device->target];
 }
 
@@ -132,23 +167,18 @@ void gbd_kernel_convict(gbd_kernel *kernel, const gbd_principal *principal, uint
 uint64_t gbd_kernel_paused_until(const gbd_kernel *kernel, const gbd_principal *principal)
 {
     const offence *record = find_offence(kernel, principal);
-    return record ? record->breaker.open_until : 0;
-}
-
-static bool is_running(const gbd_actor *actor)
-{
-    gb_list_each (kernel, &actor->versions, gbd_kernel, link)
-        for (size_t i = 0; i < GBD_MAX_DEVICES; i++)
-            if (kernel->stations[i].running)
-                return true;
-    return false;
+    uint64_t until = record ? record->breaker.open_until : 0;
+    for (unsigned i = 0; kernel->graph && i < kernel->part_count; i++)
+        if ((record = find_offence(kernel->parts[i], principal)))
+            until = GB_MAX(until, record->breaker.open_until);
+    return until;
 }
 
 static void on_idle(gbd_timer *timer)
 {
     gbd_actor *actor = GB_OWNER(timer, gbd_actor, idle);
     uint64_t now = gb_now();
-    if (actor->mailbox.jobs || is_running(actor))
+    if (actor->mailbox.jobs || actor->dispatches)
         actor->last_used = now;
     uint64_t due = actor->last_used + gbd_settings->actors.idle_timeout;
     if (now < due) {

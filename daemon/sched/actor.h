@@ -7,6 +7,7 @@
 #include "daemon/policy/placement.h"
 #include "daemon/pool/builder.h"
 #include "daemon/sched/tenant.h"
+#include "graph/graph.h"
 
 typedef struct gbd_job_counts {
     uint64_t succeeded, failed, retries, fallbacks, faults;
@@ -23,6 +24,7 @@ typedef struct gbd_actor {
     gbd_share share;
     gbd_job_counts counts;
     bool active;
+    unsigned dispatches; /* that run it, by itself or in a graph */
     uint64_t last_used;
     gbd_timer idle;
 } gbd_actor;
@@ -32,6 +34,7 @@ typedef enum gbd_build_state {
     GBD_BUILDING,
     GBD_BUILT,
     GBD_BUILD_FAILED,
+    GBD_UNSUPPORTED, /* the device lacks something that the source uses; `failure` says what */
 } gbd_build_state;
 
 /* One version on one device. */
@@ -59,6 +62,14 @@ typedef struct gbd_kernel {
     gb_hash hash;
     gb_descriptor descriptor;
 
+    /* The kernels whose code it runs: itself, or those of a graph's nodes, which it retains. */
+    struct gbd_kernel **parts;
+    unsigned part_count;
+    /* A graph is linked to the versions that were current then. Until that it has only its id. */
+    bool is_graph;
+    const gb_graph_model *graph;
+    uint64_t linked_at; /* the catalog's generation when its parts were last seen to be current */
+
     gbd_actor *actor;
     gb_list link;            /* among the actor's versions */
     gbd_estimator estimator; /* over all devices, for one that has not run it yet */
@@ -69,13 +80,18 @@ typedef struct gbd_kernel {
 /* Checks a packed Kernel message and makes a version of it, with no actor yet. Any thread. */
 gb_status gbd_kernel_new(gb_bytes packed, gbd_kernel **kernel, gb_error *err);
 
+/* Makes a new version of a graph, linked to the kernels that `find` returns, which must be
+ * descriptors of versions. */
+gb_status gbd_kernel_link(gb_bytes packed, gb_find_kernel_fn *find, gbd_kernel **kernel,
+                          gb_error *err);
+
 /* Gives a version the actor of another with the same id, or with NULL a new one. */
 gb_status gbd_kernel_enrol(gbd_kernel *kernel, const gbd_kernel *sibling, gb_error *err);
 
 gbd_kernel *gbd_kernel_retain(gbd_kernel *kernel);
 void gbd_kernel_release(gbd_kernel *kernel); /* accepts NULL */
 
-/* What runs on such a device, or NULL. */
+/* What runs on such a device, or NULL. A graph has none of its own. */
 const gb_implementation *gbd_kernel_implementation(const gbd_kernel *kernel,
                                                    const gb_device_facts *device);
 gbd_definition gbd_kernel_definition(const gbd_kernel *kernel, const gb_device_facts *device);
@@ -83,7 +99,7 @@ gbd_definition gbd_kernel_definition(const gbd_kernel *kernel, const gb_device_f
 /* Counts a proven fault against the principal. */
 void gbd_kernel_convict(gbd_kernel *kernel, const gbd_principal *principal, uint64_t now);
 
-/* Until when the principal may not run the kernel; in the past if it may. */
+/* Until when the principal may not run the kernel, or one of its parts; in the past if it may. */
 uint64_t gbd_kernel_paused_until(const gbd_kernel *kernel, const gbd_principal *principal);
 
 /* Activates the actor, or keeps it active. */

@@ -37,12 +37,19 @@ static bool can_launch(const batch *b, const gbd_job *first, uint64_t slices)
     gb_binding fused = {room.variables, room.words, false};
     if (gb_rebind(b->descriptor, &first->binding, slices, &fused, NULL) != GB_OK)
         return false;
+    if (first->graph) {
+        gb_arena arena = {0};
+        gb_status status = gb_graph_bind(first->kernel->graph, &fused, &first->graph->call, &arena,
+                                         &(gb_graph_run){0}, NULL);
+        gb_arena_free(&arena);
+        return status == GB_OK;
+    }
     if (b->implementation->target == GB_TARGET_NATIVE)
         return true;
     gb_geometry before;
     gb_geometry after;
-    return gb_binding_geometry(&first->binding, b->implementation, &before, NULL) == GB_OK &&
-           gb_binding_geometry(&fused, b->implementation, &after, NULL) == GB_OK &&
+    return gb_binding_geometry(&first->binding, b->implementation, NULL, &before, NULL) == GB_OK &&
+           gb_binding_geometry(&fused, b->implementation, NULL, &after, NULL) == GB_OK &&
            memcmp(before.group, after.group, sizeof before.group) == 0;
 }
 
@@ -50,6 +57,10 @@ static bool can_join(const batch *b, const gbd_group *group, const gbd_job *job)
 {
     const gb_descriptor *d = b->descriptor;
     if (d->batch < 0 || !gb_bindings_agree(d, &group->first->binding, &job->binding))
+        return false;
+    const gb_graph_model *graph = job->kernel->graph;
+    if (graph && !(graph->fuses &&
+                   gb_graph_calls_agree(graph, &group->first->graph->call, &job->graph->call)))
         return false;
     for (unsigned i = 0; i < d->param_count; i++)
         if (!can_share(&d->params[i], &group->first->arrays[i], &job->arrays[i]))

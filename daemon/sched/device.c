@@ -95,19 +95,36 @@ void gbd_device_worked(gbd_device *device)
     device->breaker = (gbd_breaker){0};
 }
 
+const gbd_kernel *gbd_device_misses(const gbd_device *device, const gbd_kernel *kernel)
+{
+    for (unsigned i = 0; i < kernel->part_count; i++) {
+        gbd_kernel *part = kernel->parts[i];
+        if (!gbd_kernel_implementation(part, &device->facts) ||
+            gbd_station_of(part, device)->state == GBD_UNSUPPORTED)
+            return part;
+    }
+    return NULL;
+}
+
 gbd_candidate gbd_device_candidate(const gbd_device *device, gbd_kernel *kernel, uint64_t elements,
                                    uint64_t now)
 {
+    const gbd_kernel *missed = gbd_device_misses(device, kernel);
     gbd_candidate candidate = {
         .id = device->id,
         .facts = &device->facts,
-        .implemented = gbd_kernel_implementation(kernel, &device->facts) != NULL,
+        .implemented = !missed,
         .resting = gbd_breaker_is_open(&device->breaker, now),
     };
-    if (candidate.implemented) {
-        gbd_estimate own =
-            gbd_estimator_predict(&gbd_station_of(kernel, device)->estimator, elements);
-        candidate.finish_ns = device->hardware->backlog_ns + comparable_ns(kernel, own, elements);
+    if (missed) {
+        const gbd_station *station = &missed->stations[device->index];
+        candidate.unsupported =
+            station->state == GBD_UNSUPPORTED ? station->failure->error.message : NULL;
+        return candidate;
     }
+    for (unsigned i = 0; device->facts.runs_cuda && i < kernel->part_count; i++)
+        candidate.emulates |= !kernel->parts[i]->descriptor.implementations[device->facts.target];
+    gbd_estimate own = gbd_estimator_predict(&gbd_station_of(kernel, device)->estimator, elements);
+    candidate.finish_ns = device->hardware->backlog_ns + comparable_ns(kernel, own, elements);
     return candidate;
 }

@@ -6,6 +6,7 @@
 #include "daemon/sched/plan.h"
 #include "daemon/sched/residency.h"
 #include "daemon/sched/scheduler.h"
+#include "graph/times.h"
 
 static void on_watchdog(gbd_timer *timer)
 {
@@ -37,6 +38,7 @@ static void board(gbd_dispatch *dispatch, gbd_job *job, uint64_t now)
     job->queue_ns = now - job->admitted_at;
     dispatch->count++;
     member->exclusive |= job->suspect;
+    dispatch->careful = job->suspect && job->graph;
     job->was_dispatched = true;
     for (unsigned i = 0; i < job->kernel->descriptor.param_count; i++) {
         const gbd_array *array = &job->arrays[i];
@@ -67,11 +69,17 @@ static void send_dispatch(gbd_dispatch *dispatch, const gbd_plan *plan, uint64_t
     device->last_used = now;
 
     gbd_worker_share(&member->worker, plan->work);
-    gbd_definition kernel = gbd_kernel_definition(dispatch->kernel, &device->facts);
+    gbd_definition parts[GB_MOST_PARTS];
+    for (unsigned i = 0; i < dispatch->kernel->part_count; i++) {
+        parts[i] = gbd_kernel_definition(dispatch->kernel->parts[i], &device->facts);
+        dispatch->kernel->parts[i]->actor->dispatches++;
+    }
     gb_order_dispatch order = {.ticket = dispatch->ticket,
                                .work_block = plan->work ? plan->work->id : 0,
-                               .work_offset = plan->work_offset};
-    dispatch->loading = gbd_worker_dispatch(&member->worker, &kernel, order, &plan->steps);
+                               .work_offset = plan->work_offset,
+                               .kernel_count = dispatch->kernel->part_count,
+                               .careful = dispatch->careful};
+    dispatch->loading = gbd_worker_dispatch(&member->worker, parts, order, &plan->steps);
     arm_watchdog(dispatch, now);
     gbd_member_review(member);
 }
@@ -102,8 +110,15 @@ void gbd_dispatch_start(gbd_member *member, gbd_flow *flow, unsigned free_slots,
         send_dispatch(dispatch, &plan, now);
         return;
     }
-    while (!gb_list_empty(&dispatch->jobs))
-        gbd_job_end(GB_OWNER(gb_list_shift(&dispatch->jobs), gbd_job, link), &err);
+    while (!gb_list_empty(&dispatch->jobs)) {
+        gbd_job *job = GB_OWNER(gb_list_shift(&dispatch->jobs), gbd_job, link);
+        bool was_solo = job->solo;
+        job->solo = true;
+        if (was_solo)
+            gbd_job_end(job, &err);
+        else
+            gbd_requeue(job); /* it may not be the one at fault */
+    }
     free(dispatch);
 }
 
@@ -121,7 +136,8 @@ bool gbd_dispatch_started(gbd_member *member, uint64_t ticket)
     if (!dispatch || !dispatch->loading)
         return false;
     dispatch->loading = false;
-    gbd_worker_loaded(&member->worker, dispatch->kernel->id);
+    for (unsigned i = 0; i < dispatch->kernel->part_count; i++)
+        gbd_worker_loaded(&member->worker, dispatch->kernel->parts[i]->id);
     arm_watchdog(dispatch, gb_now());
     return true;
 }
@@ -149,7 +165,10 @@ static void dissolve(gbd_dispatch *dispatch, settle_fn *settle, const gb_error *
     member->device->running -= dispatch->count;
     gbd_station_of(kernel, member->device)->running--;
     gbd_share_charge(&kernel->actor->share, now - dispatch->sent_at, now);
-    gbd_actor_touch(kernel->actor, now);
+    for (unsigned i = 0; i < kernel->part_count; i++) {
+        kernel->parts[i]->actor->dispatches--;
+        gbd_actor_touch(kernel->parts[i]->actor, now);
+    }
 
     for (uint64_t owed = each_ns; !gb_list_empty(&dispatch->jobs); owed += each_ns) {
         gbd_job *job = GB_OWNER(gb_list_shift(&dispatch->jobs), gbd_job, link);
@@ -172,9 +191,28 @@ static void dissolve(gbd_dispatch *dispatch, settle_fn *settle, const gb_error *
     free(dispatch);
 }
 
+static const gb_timing *times_of(const gbd_job *job, const gbd_dispatch *dispatch)
+{
+    if (!job->graph || job->kind != GBD_JOB_RUN || dispatch->loading)
+        return NULL;
+    return (const void *)(dispatch->work->data + dispatch->work_offset + job->graph->times_offset);
+}
+
+/* The node that a graph failed in, as far as the worker had told. */
+static const gb_node *failed_node(const gbd_job *job, const ending *how)
+{
+    const gb_timing *times = times_of(job, how->dispatch);
+    return times ? gb_graph_awaited(job->kernel->graph, times) : NULL;
+}
+
 static void succeed(gbd_job *job, const ending *how)
 {
     const gb_report_done *report = &how->done->report;
+    const gb_timing *times = times_of(job, how->dispatch);
+    if (times &&
+        (job->graph->times = gb_arena_copy(&job->graph->arena, times,
+                                           (job->kernel->graph->node_count + 1) * sizeof *times)))
+        gb_graph_settle_times(job->kernel->graph, job->graph->times);
     if (job->kind == GBD_JOB_DRY_RUN) {
         job->working_bytes = gb_add_saturating(job->working_bytes, report->working_bytes);
         if (!job->estimate.learned && report->estimate_ns)
@@ -197,7 +235,11 @@ static void succeed(gbd_job *job, const ending *how)
 static void refuse(gbd_job *job, const ending *how)
 {
     if (how->dispatch->count == 1) {
-        gbd_job_end(job, how->err);
+        const gb_node *node = failed_node(job, how);
+        gb_error err = *how->err;
+        if (node)
+            gb_error_prefix(&err, "node '%s'", node->name);
+        gbd_job_end(job, &err);
         return;
     }
     job->solo = true;
@@ -229,6 +271,9 @@ static void retry(gbd_job *job, const ending *how)
 static void suspect(gbd_job *job, const ending *how)
 {
     gbd_scene scene = how->dispatch->scene;
+    /* Only a wait after each node shows which of them crashes. */
+    bool is_located = how->dispatch->careful || scene.overdue;
+    scene.fresh &= !job->graph || is_located;
     scene.fresh |= job->runs_once; /* it gets no second chance to show that */
     if (!gbd_is_guilty(&job->history, scene)) {
         if (cannot_run_again(job, how->err))
@@ -239,9 +284,13 @@ static void suspect(gbd_job *job, const ending *how)
         return;
     }
     gb_error err = *how->err;
+    const gb_node *node = failed_node(job, how);
+    if (node)
+        gb_error_prefix(&err, "node '%s'%s", node->name, is_located ? "" : " or one soon after it");
     gb_error_prefix(&err, "%s faulted on %s", job->kernel->descriptor.id, job->device->id);
     gbd_log(GBD_WARNING, "%s, for %s", err.message, job->client->principal->name);
-    gbd_kernel_convict(job->kernel, job->client->principal, gb_now());
+    gbd_kernel_convict(node && node->kernel ? job->kernel->parts[node->part] : job->kernel,
+                       job->client->principal, gb_now());
     gbd_job_end(job, &err);
 }
 

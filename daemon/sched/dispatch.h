@@ -15,6 +15,7 @@ typedef struct gbd_dispatch {
     gbd_block *work;
     uint64_t work_offset;
     uint64_t sent_at;
+    bool careful; /* the worker waits after each node */
     bool loading; /* the worker has yet to start on its steps */
     gbd_scene scene;
     gbd_timer watchdog;

@@ -10,7 +10,7 @@ gbd_job *gbd_job_new(gbd_job_kind kind, gbd_kernel *kernel, gbd_client *client)
     static const gb_criteria NO_CRITERIA;
     const gb_descriptor *d = &kernel->descriptor;
     size_t size = sizeof(gbd_job) + d->param_count * (sizeof(gbd_array) + sizeof(uint64_t)) +
-                  d->scope.count * sizeof(int64_t);
+                  d->scope.count * sizeof(int64_t) + (kernel->graph ? sizeof(gbd_graph_job) : 0);
     gbd_job *job = calloc(1, size);
     if (!job)
         return NULL;
@@ -22,6 +22,7 @@ gbd_job *gbd_job_new(gbd_job_kind kind, gbd_kernel *kernel, gbd_client *client)
     job->arrays = (gbd_array *)(job + 1);
     job->binding.words = (uint64_t *)(job->arrays + d->param_count);
     job->binding.variables = (int64_t *)(job->binding.words + d->param_count);
+    job->graph = kernel->graph ? (gbd_graph_job *)(job->binding.variables + d->scope.count) : NULL;
     return job;
 }
 
@@ -65,6 +66,8 @@ void gbd_job_release(gbd_job *job)
     gbd_client_refund(job->client, job->charged);
     gbd_client_release(job->client);
     gbd_kernel_release(job->kernel);
+    if (job->graph)
+        gb_arena_free(&job->graph->arena);
     free(job->message);
     free(job->log);
     free(job);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "daemon/sched/buffer.h"
+#include "graph/bind.h"
 
 typedef enum gbd_job_kind {
     GBD_JOB_RUN,
@@ -24,6 +25,15 @@ typedef struct gbd_array {
     uint64_t kept;          /* and this is then its handle */
 } gbd_array;
 
+/* What only a graph's job has. */
+typedef struct gbd_graph_job {
+    gb_arena arena;
+    gb_graph_call call;
+    gb_graph_run run;      /* of this job alone */
+    uint64_t times_offset; /* in its dispatch's part of the work block */
+    gb_timing *times;      /* one for each node, once it has succeeded */
+} gbd_graph_job;
+
 typedef struct gbd_job gbd_job;
 
 struct gbd_job {
@@ -37,6 +47,7 @@ struct gbd_job {
     void *owner;
 
     gb_binding binding;
+    gbd_graph_job *graph;                                        /* or NULL */
     gbd_array *arrays;                                           /* one for each parameter */
     uint64_t elements, input_bytes, output_bytes, working_bytes; /* bytes are of arrays by value */
     uint64_t lent_bytes; /* of the inputs, those that came in a buffer, which is charged for them */

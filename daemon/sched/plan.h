@@ -15,6 +15,6 @@ typedef struct gbd_plan {
 } gbd_plan;
 
 /* Reuses the memory of `plan->steps`. Sets each job's `batch_size`, and the offsets of its outputs
- * from `work_offset`. Fails only for want of memory. */
+ * from `work_offset`. Fails for want of memory, or if a graph's steps are too many. */
 gb_status gbd_plan_make(gbd_plan *plan, const gbd_device *device, const gbd_group *groups,
                         size_t count, gb_error *err);

@@ -90,15 +90,37 @@ static gbd_job *shift_job(gb_list *jobs)
     return gb_list_empty(jobs) ? NULL : GB_OWNER(gb_list_shift(jobs), gbd_job, link);
 }
 
-/* Hands on a job whose kernel's build is over, one way or the other. */
-static void pass_station(gbd_job *job, const gbd_station *station, const gbd_client **told)
+static void place(gbd_job *job, uint64_t now);
+
+/* The station of the first part that is not built for the job's device, or NULL. */
+static gbd_station *unbuilt_station(const gbd_job *job)
 {
-    if (station->state == GBD_BUILD_FAILED) {
+    for (unsigned i = 0; i < job->kernel->part_count; i++) {
+        gbd_station *station = gbd_station_of(job->kernel->parts[i], job->device);
+        if (station->state != GBD_BUILT)
+            return station;
+    }
+    return NULL;
+}
+
+// NOLINTBEGIN(misc-no-recursion): a job is placed again only with one device fewer to choose from
+/* Hands on a job whose builds have been started, or has it wait for one. */
+static void pass_stations(gbd_job *job, const gbd_client **told)
+{
+    gbd_station *station = unbuilt_station(job);
+    gbd_build_state state = station ? station->state : GBD_BUILT;
+    if (state == GBD_BUILDING) {
+        gb_list_append(&station->waiting, &job->link);
+    } else if (state == GBD_UNSUPPORTED && job->kind < GBD_JOB_BUILD) {
+        place(job, gb_now());
+    } else if (state == GBD_BUILD_FAILED || state == GBD_UNSUPPORTED) {
         /* One copy of the log is enough for a client with many jobs waiting. */
         if (*told != job->client)
             gbd_job_set_log(job, (gb_bytes){station->failure->log, strlen(station->failure->log)});
         *told = job->client;
         gbd_job_end(job, &station->failure->error);
+    } else if (state == GBD_COLD) {
+        gbd_retry(job, &(gb_error){GB_UNAVAILABLE, .message = "a compiler could not be started"});
     } else if (job->kind == GBD_JOB_BUILD) {
         gbd_job_end(job, NULL);
     } else if (job->uses_buffers && !gbd_residency_prepare(job)) {
@@ -134,9 +156,9 @@ static void on_built(void *context, const gbd_build_result *result)
     gbd_device *device = gbd_device_at((unsigned)(station - kernel->stations));
     station->build = NULL;
     station->state = result->outcome.code == GB_OK ? GBD_BUILT
-                     : !result->device_trouble && record_failure(station, device, result)
-                         ? GBD_BUILD_FAILED
-                         : GBD_COLD;
+                     : result->device_trouble || !record_failure(station, device, result) ? GBD_COLD
+                     : result->outcome.code == GB_UNIMPLEMENTED ? GBD_UNSUPPORTED
+                                                                : GBD_BUILD_FAILED;
     if (station->state == GBD_COLD)
         gbd_trouble(device, &result->outcome);
     const gbd_client *told = NULL;
@@ -144,31 +166,31 @@ static void on_built(void *context, const gbd_build_result *result)
         if (station->state == GBD_COLD)
             gbd_retry(job, &result->outcome);
         else
-            pass_station(job, station, &told);
+            pass_stations(job, &told);
     }
     gbd_kernel_release(kernel);
 }
 
-static bool is_built_in_native(const gbd_job *job)
+static bool is_built_in_native(const gbd_kernel *kernel, const gbd_device *device)
 {
-    const gb_implementation *impl = gbd_kernel_implementation(job->kernel, &job->device->facts);
+    const gb_implementation *impl = gbd_kernel_implementation(kernel, &device->facts);
     return impl->target == GB_TARGET_NATIVE && !impl->source.content.size;
 }
 
-static void activate(gbd_station *station, const gbd_job *job, uint64_t now)
+static void activate(gbd_kernel *part, const gbd_job *job, uint64_t now)
 {
+    const gbd_device *device = job->device;
+    gbd_station *station = gbd_station_of(part, device);
     if (station->state == GBD_BUILD_FAILED && now > station->failure->at + BUILD_FAILURE_LIFETIME)
         station->state = GBD_COLD;
     if (station->state != GBD_COLD)
         return;
-    if (is_built_in_native(job) && job->kind != GBD_JOB_BUILD) {
+    if (is_built_in_native(part, device) && job->kind != GBD_JOB_BUILD) {
         station->state = GBD_BUILT;
         return;
     }
-    const gbd_device *device = job->device;
     gbd_build_request request = {device->backend->module, &device->facts,
-                                 gbd_kernel_definition(job->kernel, &device->facts), on_built,
-                                 station};
+                                 gbd_kernel_definition(part, &device->facts), on_built, station};
     station->build = gbd_build_start(&request);
     station->state = station->build ? GBD_BUILDING : GBD_COLD;
 }
@@ -176,8 +198,11 @@ static void activate(gbd_station *station, const gbd_job *job, uint64_t now)
 /* Only a plugin has more to say about a dry run than the daemon knows. */
 static bool needs_worker(const gbd_job *job)
 {
-    return job->kind != GBD_JOB_DRY_RUN || (job->device->facts.target == GB_TARGET_NATIVE &&
-                                            job->device->facts.unified && !is_built_in_native(job));
+    if (job->kind != GBD_JOB_DRY_RUN)
+        return true;
+    const gb_implementation *impl = gbd_kernel_implementation(job->kernel, &job->device->facts);
+    return impl && impl->target == GB_TARGET_NATIVE && job->device->facts.unified &&
+           impl->source.content.size;
 }
 
 static void send_to(gbd_device *device, gbd_job *job, uint64_t now)
@@ -189,14 +214,9 @@ static void send_to(gbd_device *device, gbd_job *job, uint64_t now)
     }
     if (job->kind == GBD_JOB_RUN)
         gbd_device_breaker_probe(&device->breaker, &gbd_settings->device_breaker, now);
-    gbd_station *station = gbd_station_of(job->kernel, device);
-    activate(station, job, now);
-    if (station->state == GBD_BUILDING)
-        gb_list_append(&station->waiting, &job->link);
-    else if (station->state == GBD_COLD)
-        fail_out_of_memory(job);
-    else
-        pass_station(job, station, &(const gbd_client *){NULL});
+    for (unsigned i = 0; i < job->kernel->part_count; i++)
+        activate(job->kernel->parts[i], job, now);
+    pass_stations(job, &(const gbd_client *){NULL});
 }
 
 static void place(gbd_job *job, uint64_t now)
@@ -206,6 +226,7 @@ static void place(gbd_job *job, uint64_t now)
     if (device)
         send_to(device, job, now);
 }
+// NOLINTEND(misc-no-recursion)
 
 static void on_granted(gbd_hold *hold)
 {
@@ -215,7 +236,7 @@ static void on_granted(gbd_hold *hold)
 void gbd_submit(gbd_job *job)
 {
     job->admitted_at = gb_now();
-    job->solo |= job->kind != GBD_JOB_RUN || job->runs_once;
+    job->solo |= job->kind != GBD_JOB_RUN || job->runs_once || job->kernel->descriptor.prints;
     gbd_actor_touch(job->kernel->actor, job->admitted_at);
     if (gbd_hold_await(&job->hold, on_granted))
         place(job, job->admitted_at);

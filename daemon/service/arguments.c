@@ -4,17 +4,39 @@
 
 #include "daemon/sched/residency.h"
 
-static void add_default_buffers(gbd_arguments *a, const gb_descriptor *d)
+static void add_defaults(gbd_arguments *a, const gbd_kernel *kernel)
 {
-    for (const gb_param *param = d->params; param < d->params + d->param_count; param++) {
-        bool wanted = param->default_buffer;
+    for (unsigned p = 0; p < kernel->descriptor.param_count; p++) {
+        const gb_param *param = &kernel->descriptor.params[p];
+        const Pb__Argument *data = kernel->graph ? kernel->graph->data[p] : NULL;
+        bool wanted = param->default_buffer || data;
         for (size_t i = 0; wanted && i < a->count; i++)
             wanted = strcmp(a->given[i].name, param->name) != 0;
-        if (wanted) {
-            a->given[a->count] = (gb_given){.name = param->name};
-            a->supplies[a->count++] = (gbd_supply){.ref.name = param->default_buffer};
+        if (!wanted)
+            continue;
+        a->given[a->count] =
+            data ? (gb_given){param->name,   GB_GIVEN_DATA, {0},           param->type,
+                              data->n_shape, data->shape,   data->data.len}
+                 : (gb_given){.name = param->name};
+        a->supplies[a->count++] =
+            (gbd_supply){data ? data->data.data : NULL, .ref.name = param->default_buffer};
+    }
+}
+
+static gb_status take_overrides(gbd_arguments *a, gbd_job *job, gb_error *err)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < a->count; i++) {
+        if (gb_graph_is_override(job->kernel->graph, a->given[i].name)) {
+            GB_TRY(gb_graph_override(job->kernel->graph, &a->given[i], &job->graph->call,
+                                     &job->graph->arena, err));
+        } else {
+            a->given[kept] = a->given[i];
+            a->supplies[kept++] = a->supplies[i];
         }
     }
+    a->count = kept;
+    return GB_OK;
 }
 
 /* Finds an argument's buffer, and describes it for binding. */
@@ -28,7 +50,7 @@ static gb_status resolve(gbd_arguments *a, size_t index, const gbd_job *job, gb_
     bool is_output = param && param->use == GB_USE_OUT;
     given->kind = !is_output ? GB_GIVEN_DATA : given->type ? GB_GIVEN_ROOM : GB_GIVEN_ANY_ROOM;
     /* A table always has two dimensions, so a lone row or column is how it writes a vector. */
-    bool is_vector = param && param->rank == 1 && buffer->rank == 2 &&
+    bool is_vector = param && param->rank == 1 && !param->loose && buffer->rank == 2 &&
                      (buffer->shape[0] == 1 || buffer->shape[1] == 1);
     if (!given->type && buffer->type && !supply->ref.offset && !is_vector) {
         given->type = buffer->type;
@@ -102,6 +124,8 @@ static gb_status attach(gbd_job *job, unsigned index, const gbd_supply *supply, 
     GB_TRY(check_use(job, index, supply, err));
     if (supply->by_value)
         return take_by_value(job, index, supply, err);
+    if (param->passing == GB_PASS_BYTES)
+        return gb_fail(err, GB_INVALID_ARGUMENT, "it is passed by value, and cannot be a buffer");
     array->keep = false;
     array->offset = supply->ref.offset;
     array->access = (gbd_access){.buffer = gbd_buffer_retain(supply->buffer),
@@ -116,7 +140,12 @@ gb_status gbd_arguments_bind(gbd_arguments *a, gbd_job *job, const gbd_supply **
 {
     const gb_descriptor *d = &job->kernel->descriptor;
     const gb_given *matched[GB_MAX_PARAMS];
-    add_default_buffers(a, d);
+    if (a->count > GBD_MOST_ARGUMENTS)
+        return gb_fail(err, GB_INVALID_ARGUMENT, "a job has at most %d arguments",
+                       GBD_MOST_ARGUMENTS);
+    if (job->graph)
+        GB_TRY(take_overrides(a, job, err));
+    add_defaults(a, job->kernel);
     for (size_t i = 0; i < a->count; i++) {
         if (a->supplies[i].ref.name && resolve(a, i, job, err) != GB_OK) {
             gb_error_prefix(err, "%.80s", a->given[i].name);
@@ -124,6 +153,9 @@ gb_status gbd_arguments_bind(gbd_arguments *a, gbd_job *job, const gbd_supply **
         }
     }
     GB_TRY(gb_bind(d, a->given, a->count, matched, &job->binding, err));
+    if (job->graph)
+        GB_TRY(gb_graph_keep_shapes(job->kernel->graph, matched, &job->graph->call,
+                                    &job->graph->arena, err));
     for (unsigned i = 0; i < d->param_count; i++) {
         supplies[i] = matched[i] ? &a->supplies[matched[i] - a->given] : NULL;
         if (supplies[i] && attach(job, i, supplies[i], err) != GB_OK) {

@@ -12,12 +12,16 @@ typedef struct gbd_supply {
     gbd_buffer *buffer; /* found from `ref` */
 } gbd_supply;
 
+enum {
+    GBD_MOST_ARGUMENTS = 256
+};
+
 /* With room for those that come from the kernel's defaults. */
 typedef struct gbd_arguments {
     size_t count;
-    gb_given given[2 * GB_MAX_PARAMS + 1];
-    gbd_supply supplies[2 * GB_MAX_PARAMS + 1];
-    uint64_t lengths[2 * GB_MAX_PARAMS + 1]; /* the shapes of buffers that have none */
+    gb_given given[GBD_MOST_ARGUMENTS + GB_MAX_PARAMS];
+    gbd_supply supplies[GBD_MOST_ARGUMENTS + GB_MAX_PARAMS];
+    uint64_t lengths[GBD_MOST_ARGUMENTS + GB_MAX_PARAMS]; /* the shapes of buffers that have none */
 } gbd_arguments;
 
 /* Validates them, and gives the job its binding and its buffers. Sets `supplies[i]` for parameter

@@ -5,10 +5,6 @@
 #include "base/units.h"
 #include "daemon/sched/scheduler.h"
 
-enum {
-    MOST_LAUNCHES = 4096
-};
-
 /* Above this, an output reaches a client sooner in chunks. */
 #define LARGEST_INLINE_OUTPUT (8 * GB_MIB)
 
@@ -32,33 +28,16 @@ gb_status gbd_run_open(gbd_run *run, size_t count, gb_error *err)
     return run->items ? GB_OK : gb_out_of_memory(err);
 }
 
-static gb_status check_geometry(const gb_descriptor *d, const gb_binding *binding, gb_error *err)
+static gb_status check_launches(gbd_job *job, gb_error *err)
 {
-    gb_geometry geometry;
-    for (gb_target target = GB_TARGET_CUDA; target < GB_TARGETS; target++)
-        if (d->implementations[target])
-            GB_TRY(gb_binding_geometry(binding, d->implementations[target], &geometry, err));
-    return GB_OK;
-}
-
-/* Checks each launch that the job can become, so that planning it cannot fail. */
-static gb_status check_launches(const gbd_job *job, gb_error *err)
-{
-    const gb_descriptor *d = &job->kernel->descriptor;
-    uint64_t slices = gbd_job_slices(job);
-    if (slices <= d->max_batch)
-        return check_geometry(d, &job->binding, err);
-    if (gb_divide_up(slices, d->max_batch) > MOST_LAUNCHES)
-        return gb_fail(err, GB_INVALID_ARGUMENT,
-                       "%" PRIu64 " slices are more than %d launches of %" PRIu64 "; split the job",
-                       slices, MOST_LAUNCHES, d->max_batch);
-    uint64_t pieces[] = {d->max_batch, slices % d->max_batch};
-    for (size_t i = 0; i < GB_COUNT(pieces) && pieces[i]; i++) {
-        gb_any_binding room;
-        gb_binding piece = {room.variables, room.words, false};
-        GB_TRY(gb_rebind(d, &job->binding, pieces[i], &piece, err));
-        GB_TRY(check_geometry(d, &piece, err));
-    }
+    GB_TRY(gb_check_launches(&job->kernel->descriptor, &job->binding, NULL, err));
+    gbd_graph_job *own = job->graph;
+    if (!own)
+        return GB_OK;
+    GB_TRY(
+        gb_graph_bind(job->kernel->graph, &job->binding, &own->call, &own->arena, &own->run, err));
+    job->elements = own->run.elements;
+    job->working_bytes = own->run.working_bytes + own->arena.taken;
     return GB_OK;
 }
 
@@ -73,7 +52,7 @@ static void measure(gbd_job *job)
             continue;
         job->input_bytes += gb_param_is_input(param) ? size : 0;
         job->output_bytes += gb_param_is_output(param) ? size : 0;
-        job->working_bytes += param->use == GB_USE_SCRATCH ? size : 0;
+        job->working_bytes += param->use == GB_USE_SCRATCH || param->copied ? size : 0;
     }
 }
 
@@ -147,16 +126,15 @@ static gb_status admit(gbd_run *run, gbd_job *job, gbd_arguments *arguments, gb_
     return GB_OK;
 }
 
-static gb_status create(gbd_run *run, const char *kernel, gbd_arguments *arguments, gbd_job **job,
+static gb_status create(gbd_run *run, const char *id, gbd_arguments *arguments, gbd_job **job,
                         gb_error *err)
 {
-    if (!*kernel)
+    gbd_kernel *kernel = run->definition;
+    if (*id)
+        GB_TRY(gbd_catalog_resolve(id, &kernel, err));
+    else if (!kernel)
         return gb_fail(err, GB_INVALID_ARGUMENT, "neither the job nor its request names a kernel");
-    const gbd_entry *entry = gbd_catalog_find(kernel, err);
-    if (!entry)
-        return GB_NOT_FOUND;
-    *job =
-        gbd_job_new(run->dry ? GBD_JOB_DRY_RUN : GBD_JOB_RUN, gbd_entry_kernel(entry), run->client);
+    *job = gbd_job_new(run->dry ? GBD_JOB_DRY_RUN : GBD_JOB_RUN, kernel, run->client);
     return *job ? admit(run, *job, arguments, err) : gb_out_of_memory(err);
 }
 
@@ -248,8 +226,10 @@ void gbd_run_start(gbd_run *run)
 
 void gbd_run_abandon(gbd_run *run, const gb_error *why)
 {
-    if (!run->submitted && !run->abandoned)
-        run->abandoned = gb_arena_copy(run->arena, why, sizeof *why);
+    static const gb_error STARVED = {GB_RESOURCE_EXHAUSTED, .message = "out of memory"};
+    if (!run->submitted && !run->abandoned &&
+        !(run->abandoned = gb_arena_copy(run->arena, why, sizeof *why)))
+        run->abandoned = &STARVED;
     for (size_t i = 0; run->submitted && i < run->count; i++)
         if (run->items[i].job)
             gbd_abandon(run->items[i].job, why);

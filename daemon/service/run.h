@@ -20,7 +20,8 @@ typedef struct gbd_run gbd_run;
 struct gbd_run {
     /* Set by the caller, over zeros. */
     gbd_client *client;
-    gb_arena *arena; /* lasts as long as the run */
+    gb_arena *arena;        /* lasts as long as the run */
+    gbd_kernel *definition; /* for the jobs that name no kernel; needed only while adding */
     gb_criteria criteria;
     int32_t priority;
     bool dry;

@@ -31,6 +31,21 @@ void arrays_check(const arrays *a)
     }
 }
 
+void affine_start_daemon(void)
+{
+    daemon_start("--listen tcp://127.0.0.1:0 --set placement.provider=opencl-pocl --set "
+                 "placement.fallback=no");
+    gb_kernel *kernel = gb_kernel_new("affine");
+    gb_kernel_arg(kernel, "x: in f32[rows, 256]");
+    gb_kernel_arg(kernel, "y: out f32[rows, 256] = uninit");
+    gb_kernel_set(kernel, "group", "256");
+    gb_kernel_set(kernel, "groups", "rows");
+    gb_kernel_set(kernel, "batch", "rows");
+    gb_kernel_opencl(kernel, AFFINE_SOURCE);
+    must(gb_add_kernel(gb, kernel, &err));
+    gb_kernel_free(kernel);
+}
+
 static struct {
     cl_context context;
     cl_command_queue queue;
@@ -101,6 +116,22 @@ void affine_in_place(void *job)
     launch(((arrays *)job)->count);
     clFinish(cl.queue);
     arrays_check(job);
+}
+
+void affine_chain(const float *x, float *y, unsigned length)
+{
+    static cl_mem pair[2];
+    if (!cl.kernel)
+        open_device();
+    for (size_t i = 0; i < 2; i++)
+        pair[i] = pair[i] ? pair[i] : clCreateBuffer(cl.context, 0, MESSAGE, NULL, NULL);
+    clEnqueueWriteBuffer(cl.queue, pair[0], CL_FALSE, 0, MESSAGE, x, 0, NULL, NULL);
+    for (unsigned i = 0; i < length; i++) {
+        clSetKernelArg(cl.kernel, 0, sizeof(cl_mem), &pair[i % 2]);
+        clSetKernelArg(cl.kernel, 1, sizeof(cl_mem), &pair[!(i % 2)]);
+        launch(SMALL);
+    }
+    clEnqueueReadBuffer(cl.queue, pair[length % 2], CL_TRUE, 0, MESSAGE, y, 0, NULL, NULL);
 }
 
 static int to_relay[2], to_worker[2];

@@ -25,6 +25,11 @@ void arrays_check(const arrays *a);
 /* On the first OpenCL device of this process. Each takes an `arrays`. */
 void affine_copying(void *job);
 void affine_in_place(void *job);
+/* The job `length` times over on SMALL floats, with one wait. */
+void affine_chain(const float *x, float *y, unsigned length);
+
+/* Starts a daemon that has the job as "affine", and runs only on PoCL. */
+void affine_start_daemon(void);
 
 /* The bare relay: client, epoll process, worker, over Unix sockets, with no parsing. The worker
  * runs all that has arrived as one launch. Start it before this process uses OpenCL. */

@@ -12,21 +12,6 @@ typedef struct call {
     gb_buffer *x, *y; /* that the data lies in, or NULL */
 } call;
 
-static void start_daemon(void)
-{
-    daemon_start("--listen tcp://127.0.0.1:0 --set placement.provider=opencl-pocl --set "
-                 "placement.fallback=no");
-    gb_kernel *kernel = gb_kernel_new("affine");
-    gb_kernel_arg(kernel, "x: in f32[rows, 256]");
-    gb_kernel_arg(kernel, "y: out f32[rows, 256] = uninit");
-    gb_kernel_set(kernel, "group", "256");
-    gb_kernel_set(kernel, "groups", "rows");
-    gb_kernel_set(kernel, "batch", "rows");
-    gb_kernel_opencl(kernel, AFFINE_SOURCE);
-    must(gb_add_kernel(gb, kernel, &err));
-    gb_kernel_free(kernel);
-}
-
 static void describe(const call *c, gb_arg args[2])
 {
     args[0] = gb_2d(gb_in_f32("x", c->data->x, 0), c->data->count / SMALL, SMALL);
@@ -46,18 +31,6 @@ static void through_daemon(void *context)
     if (gb_run(c->client, "affine", args, 2, NULL, &problem) != GB_OK)
         die("%s", problem.message);
     arrays_check(c->data);
-}
-
-typedef struct timed {
-    void (*once)(void *context);
-    void *context;
-    size_t count;
-} timed;
-
-static double time_us(void *context)
-{
-    const timed *t = context;
-    return median_us(t->once, t->context, t->count);
 }
 
 static double relay_rate(void *unused)
@@ -114,7 +87,7 @@ static size_t without_peer(void)
 void bench_lane(void)
 {
     relay_start();
-    start_daemon();
+    affine_start_daemon();
     arrays *small = small_arrays(IN_FLIGHT);
     contender all[] = {
         {"1 KiB in process, copying", "us", time_us, &(timed){affine_copying, small, 2000}},
@@ -135,7 +108,7 @@ void bench_lane(void)
 
 void bench_bulk(void)
 {
-    start_daemon();
+    affine_start_daemon();
     arrays own = {.count = LARGE};
     arrays shared = {.count = LARGE};
     call in_place = {gb, &shared};
@@ -172,7 +145,7 @@ static void small_job(gb_client *client)
 
 void bench_clients(void)
 {
-    start_daemon();
+    affine_start_daemon();
     contender all[] = {
         {"4 clients, one job at a time each", "/s", crowd_rate, &(crowd){4, small_job, 500}},
         {"256 clients", "/s", crowd_rate, &(crowd){256, small_job, 500}},
@@ -183,7 +156,7 @@ void bench_clients(void)
 
 void bench_file(void)
 {
-    start_daemon();
+    affine_start_daemon();
     if (shell("head -c 2G /dev/zero >x.bin").exit)
         die("cannot write a file of 2 GiB");
     uint64_t start = gb_now();

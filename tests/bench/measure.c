@@ -34,6 +34,12 @@ double median_us(void (*call)(void *context), void *context, size_t count)
     return percentile(samples, count, 0.5);
 }
 
+double time_us(void *context)
+{
+    const timed *t = context;
+    return median_us(t->once, t->context, t->count);
+}
+
 void race(contender *all, size_t count, unsigned rounds)
 {
     double *samples = gb_arena_zeroed(harness_arena(), count * rounds, sizeof *samples);
@@ -158,17 +164,12 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } BENCHMARKS[] = {
-        {"sum", bench_sum},
-        {"lane", bench_lane},
-        {"bulk", bench_bulk},
-        {"clients", bench_clients},
-        {"corpus", bench_corpus},
-        {"file", bench_file},
-        {"peer-client", bench_peer_client},
-        {"nng", bench_nng},
-        {"idle", bench_idle},
-        {"faults", bench_faults},
-        {"soak", bench_soak},
+        {"sum", bench_sum},         {"lane", bench_lane},
+        {"graph", bench_graph},     {"bulk", bench_bulk},
+        {"clients", bench_clients}, {"corpus", bench_corpus},
+        {"file", bench_file},       {"peer-client", bench_peer_client},
+        {"nng", bench_nng},         {"idle", bench_idle},
+        {"faults", bench_faults},   {"soak", bench_soak},
         {"devices", bench_devices},
     };
     setvbuf(stdout, NULL, _IOLBF, 0);

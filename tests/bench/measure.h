@@ -21,6 +21,15 @@ double percentile(double *samples, size_t count, double share);
 double median_us(void (*call)(void *context), void *context, size_t count);
 double us_since(uint64_t start);
 
+typedef struct timed {
+    void (*once)(void *context);
+    void *context;
+    size_t count;
+} timed;
+
+/* The median of a `timed`, as a contender's round. */
+double time_us(void *context);
+
 void at_least(const char *what, double measured, double target);
 void at_most(const char *what, double measured, double target);
 
@@ -55,6 +64,7 @@ typedef struct crowd {
 double crowd_rate(void *context);
 
 void bench_lane(void);
+void bench_graph(void);
 void bench_bulk(void);
 void bench_clients(void);
 void bench_corpus(void);

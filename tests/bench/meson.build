@@ -9,6 +9,7 @@ bench = executable('run-benchmark',
   'devices.c',
   'faults.c',
   'footprint.c',
+  'graph.c',
   'lane.c',
   'measure.c',
   'nng.c',
@@ -17,7 +18,8 @@ bench = executable('run-benchmark',
   dependencies: [harness_dep, opencl_dep, dependency('libuv')])
 
 foreach name : [
-  'sum', 'nng', 'lane', 'bulk', 'clients', 'corpus', 'file', 'faults', 'idle', 'soak', 'devices']
+  'sum', 'nng', 'lane', 'bulk', 'clients', 'corpus', 'file', 'faults', 'idle', 'soak', 'devices',
+  'graph']
   benchmark(name, bench, args: name, env: test_env + {'MALLOC_PERTURB_': '0'}, depends: programs,
     timeout: 600, verbose: true)
 endforeach

@@ -4,7 +4,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    gbc_reader *const READERS[] = {gbc_read_table, gbc_read_npy, gbc_read_json};
+    gbc_reader *const READERS[] = {gbc_read_table, gbc_read_npy, gbc_read_json, gbc_read_pgm};
     for (size_t i = 0; i < GB_COUNT(READERS); i++) {
         gbc_array array = {.type = (gb_type)(GB_I8 + size % GB_F64)};
         gb_error err;

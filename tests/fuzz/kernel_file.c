@@ -1,6 +1,6 @@
 /* A kernel file, which is also every file that it names; then a call of that kernel. */
 #include "descriptor/kernel_file.h"
-#include "descriptor/binding.h"
+#include "descriptor/geometry.h"
 #include "descriptor/include.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -39,7 +39,7 @@ static void call(const gb_descriptor *d)
     for (gb_target target = GB_TARGET_CUDA; target < GB_TARGETS; target++) {
         gb_vec text = {0};
         if (d->implementations[target]) {
-            gb_binding_geometry(&fused, d->implementations[target], &(gb_geometry){0}, &err);
+            gb_binding_geometry(&fused, d->implementations[target], NULL, &(gb_geometry){0}, &err);
             gb_include_expand(d->implementations[target], &text, &err);
         }
         gb_vec_free(&text);

@@ -74,7 +74,7 @@ Test(catalog, added_kernels_survive_kill_9_and_one_damaged_file)
     daemon_start(CPU_ONLY);
     trial t = trial_run("kept", 1, NULL);
     expect_result(t, 9);
-    expect_number(status_now()->kernels, 3);
+    expect_number(status_now()->kernels, BUILT_IN_KERNELS + 1);
     expect_within(daemon_log(), "damaged.gbk: it is damaged");
     expect_within(daemon_log(), "future.gbk: it has format version 2");
     expect_text(shell("ls state/kernels").out, "damaged.gbk\nfuture.gbk\nkept.gbk\n");
@@ -99,7 +99,7 @@ Test(catalog, a_kernel_that_cannot_be_stored_is_not_added)
     daemon_start(CPU_ONLY);
     expect_number(shell("rmdir state/kernels").exit, 0);
     expect_error(try_add("k", NATIVE, ""), GB_NOT_FOUND, "cannot write");
-    expect_number(status_now()->kernels, 2);
+    expect_number(status_now()->kernels, BUILT_IN_KERNELS);
 }
 
 Test(catalog, a_reload_follows_the_kernel_folders)

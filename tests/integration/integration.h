@@ -9,6 +9,8 @@
 #include "tests/support/expect.h"
 #include "tests/support/kernels.h"
 
+#define BUILT_IN_KERNELS 3
+
 #define SUITE(name) TestSuite(name, .init = harness_open, .fini = harness_close)
 
 /* Most tests need only this backend, and then start quickly and are the same beside a GPU. */

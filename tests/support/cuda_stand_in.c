@@ -11,6 +11,7 @@
 typedef union word {
     float *floats;
     uint64_t number;
+    float real;
 } word;
 
 typedef struct kernel {
@@ -25,6 +26,7 @@ typedef struct operation {
     size_t size;
     const kernel *kernel;
     word args[8];
+    cudaStream_t awaited; /* and in it, the position `size` */
 } operation;
 
 struct CUstream_st {
@@ -35,6 +37,7 @@ struct CUstream_st {
 struct CUevent_st {
     cudaStream_t stream;
     size_t position;
+    bool timed;
 };
 
 static void vector_add(const word *args)
@@ -53,7 +56,14 @@ static void vector_sum(const word *args)
     }
 }
 
+static void saxpy(const word *args)
+{
+    for (uint64_t i = 0; i < args[3].number; i++)
+        args[2].floats[i] += args[0].real * args[1].floats[i];
+}
+
 static const kernel KERNELS[] = {
+    {"saxpy", {4, 8, 8, 8}, saxpy},
     {"vector_add", {8, 8, 8, 8}, vector_add},
     {"vector_sum", {8, 8, 8, 8, 8, 8, 4}, vector_sum},
 };
@@ -63,12 +73,15 @@ static size_t queued(cudaStream_t stream)
     return stream->forgotten + stream->operations.size / sizeof(operation);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a stream waits only for what was enqueued before
 static cudaError_t run_until(cudaStream_t stream, size_t position)
 {
     for (; stream->done < position; stream->done++) {
         const operation *op =
             (operation *)stream->operations.data + (stream->done - stream->forgotten);
-        if (op->kernel)
+        if (op->awaited)
+            run_until(op->awaited, op->size);
+        else if (op->kernel)
             op->kernel->run(op->args);
         else if (op->from)
             memcpy(op->to, op->from, op->size);
@@ -97,12 +110,27 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream)
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event)
 {
-    return event->stream ? run_until(event->stream, event->position) : cudaSuccess;
+    /* Running a graph's nodes as they are waited for would hide a missing wait between streams. */
+    return event->timed || !event->stream ? cudaSuccess : run_until(event->stream, event->position);
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags)
+{
+    return event->stream && event->stream != stream
+               ? enqueue(stream, (operation){.size = event->position, .awaited = event->stream})
+               : cudaSuccess;
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags)
+{
+    *event = calloc(1, sizeof **event);
+    (*event)->timed = !(flags & cudaEventDisableTiming);
+    return cudaSuccess;
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
 {
-    *event = (struct CUevent_st){stream, queued(stream)};
+    *event = (struct CUevent_st){stream, queued(stream), event->timed};
     return cudaSuccess;
 }
 
@@ -196,7 +224,9 @@ cudaError_t cudaFreeAsync(void *address, cudaStream_t stream)
 SUCCEEDS(cudaMallocAsync(void **address, size_t size, cudaStream_t stream), cudaMalloc(address, size))
 SUCCEEDS(cudaHostAlloc(void **address, size_t size, unsigned flags), cudaMalloc(address, size))
 SUCCEEDS(cudaStreamCreateWithFlags(cudaStream_t *out, unsigned flags), *out = calloc(1, sizeof **out))
-SUCCEEDS(cudaEventCreateWithFlags(cudaEvent_t *out, unsigned flags), *out = calloc(1, sizeof **out))
+SUCCEEDS(cudaEventDestroy(cudaEvent_t event), cudaFree(event))
+SUCCEEDS(cudaFuncSetAttribute(const void *function, enum cudaFuncAttribute key, int value), 0)
+SUCCEEDS(cudaLibraryGetGlobal(void **address, size_t *size, cudaLibrary_t from, const char *name), *address = NULL)
 SUCCEEDS(cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end), *ms = 0.001F)
 SUCCEEDS(cudaDriverGetVersion(int *version), *version = CUDART_VERSION)
 SUCCEEDS(cudaGetDeviceCount(int *count), *count = 1)

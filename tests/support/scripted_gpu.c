@@ -121,9 +121,9 @@ static gb_status launch(gb_slot *slot, const gb_launch *call, gb_error *err)
     (void)slot;
     GB_TRY(follow_script(err));
     gb_value values[GB_MAX_PARAMS];
-    for (unsigned i = 0; i < call->descriptor->param_count; i++) {
-        const gb_param *param = &call->descriptor->params[i];
-        const gb_launch_arg *arg = &call->args[i];
+    for (unsigned i = 0; i < call->implementation->formal_count; i++) {
+        const gb_param *param = &call->descriptor->params[call->implementation->formals[i].first];
+        const gb_launch_arg *arg = &call->args[call->implementation->formals[i].first];
         if (arg->range.host)
             return gb_fail(err, GB_INTERNAL, "a GPU was given host memory for %s", param->name);
         values[i] =

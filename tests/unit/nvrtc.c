@@ -25,7 +25,7 @@ static gb_status compile(const char *path, int architecture)
     must(gb_include_expand(cuda, &whole, &err));
     gb_status status = gb_nvrtc_compile(&(gb_source){&descriptor, cuda, whole.data}, architecture,
                                         &binary, &log, &err);
-    expect(status != GB_OK || binary.size > GB_CUDA_SYMBOL_SIZE + 1000);
+    expect(status != GB_OK || binary.size > GB_CUDA_NAMES_SIZE + 1000);
     log_text = text("%.*s", (int)log.size, log.size ? (char *)log.data : "");
     gb_vec_free(&whole);
     gb_vec_free(&binary);
