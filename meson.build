@@ -8,6 +8,7 @@ cc = meson.get_compiler('c')
 fs = import('fs')
 worker_dir = get_option('libexecdir') / 'gpubridge'
 python = find_program('python3')
+embed = [python, files('scripts/embed.py')]
 
 # The daemon finds its worker by a relative path, so an installed tree can be moved.
 worker_from_bin = run_command(python, '-c',
@@ -75,3 +76,5 @@ subdir('tests')
 
 summary({'CUDA': 'cuda' in backends, 'OpenCL': 'opencl' in backends}, bool_yn: true,
   section: 'Backends')
+summary({'OpenBLAS': openblas_dep.found(), 'CLBlast': has_clblast, 'cuBLAS': has_cublas},
+  bool_yn: true, section: 'Libraries for matmul')

@@ -27,6 +27,16 @@ const void *gb_formal_value(const gb_launch *launch, const gb_formal *formal, vo
     return room;
 }
 
+gb_gemm gb_gemm_of(const gb_launch *launch)
+{
+    const uint64_t *a = launch->args[0].shape;
+    const uint64_t *b = launch->args[1].shape;
+    const uint64_t *c = launch->args[2].shape;
+    bool agree = a[1] == b[0] && c[0] == a[0] && c[1] == b[1];
+    return (gb_gemm){a[0], a[1], b[1],
+                     agree && a[0] && a[1] && b[1] && (a[0] | a[1] | b[1]) <= INT32_MAX};
+}
+
 gb_status gb_cuda_dimensions(const gb_geometry *geometry, size_t most_shared, unsigned grid[3],
                              unsigned block[3], gb_error *err)
 {

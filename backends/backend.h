@@ -127,6 +127,14 @@ void gb_uuid_show(const unsigned char bytes[16], char text[48]);
 /* The bytes of a parameter that is passed by value. A struct is put together in `room`. */
 const void *gb_formal_value(const gb_launch *launch, const gb_formal *formal, void *room);
 
+/* The sizes of a launch of the `sgemm` routine. */
+typedef struct gb_gemm {
+    uint64_t m, k, n;
+    bool suits_blas; /* the shapes agree, and none is 0 or too large */
+} gb_gemm;
+
+gb_gemm gb_gemm_of(const gb_launch *launch);
+
 /* A launch in CUDA's terms, if it is within CUDA's limits. */
 gb_status gb_cuda_dimensions(const gb_geometry *geometry, size_t most_shared, unsigned grid[3],
                              unsigned block[3], gb_error *err);

@@ -46,6 +46,8 @@ gbctl_dep = declare_dependency(
     'gbctl/json.c',
     'gbctl/json_array.c',
     'gbctl/kernel.c',
+    'gbctl/kernel_init.c',
+    'gbctl/kernel_verify.c',
     'gbctl/launch.c',
     'gbctl/npy.c',
     'gbctl/options.c',

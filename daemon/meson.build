@@ -1,5 +1,5 @@
 embedded = custom_target(input: built_in_files, output: 'embedded.c',
-  command: [python, files('../scripts/embed.py'), '@OUTPUT@', '@INPUT@'])
+  command: [embed, 'gbd_embedded_files', '@OUTPUT@', '@INPUT@'])
 
 daemon_sources = files(
   'catalog/catalog.c',

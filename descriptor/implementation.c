@@ -131,14 +131,25 @@ static gb_status list_formals(gb_implementation *impl, gb_params params, gb_aren
     return GB_OK;
 }
 
-static gb_status parse_extras(const Pb__Implementation *wire, gb_descriptor *d,
+static bool takes_matrices(gb_params params)
+{
+    bool takes = params.count >= 3;
+    for (unsigned i = 0; takes && i < 3; i++)
+        takes = params.items[i].type == GB_F32 && params.items[i].rank == 2 &&
+                params.items[i].use == (i < 2 ? GB_USE_IN : GB_USE_OUT);
+    return takes;
+}
+
+static gb_status parse_extras(const Pb__Implementation *wire, gb_descriptor *d, gb_params params,
                               gb_implementation *impl, gb_error *err)
 {
     const char *shared = wire->shared;
     if (impl->target != GB_TARGET_CUDA && (*shared || wire->n_symbols))
         return gb_fail(err, GB_INVALID_ARGUMENT, "'shared' and 'symbol' are only for [cuda]");
-    if (*wire->routine && strcmp(wire->routine, "sgemm") != 0)
-        return gb_fail(err, GB_INVALID_ARGUMENT, "the only 'routine' is sgemm");
+    if (*wire->routine && (strcmp(wire->routine, "sgemm") != 0 || !takes_matrices(params)))
+        return gb_fail(err, GB_INVALID_ARGUMENT,
+                       "the only 'routine' is sgemm, whose arguments start with two f32 matrices "
+                       "in and one out");
     impl->routine = wire->routine;
     if (!*shared)
         return GB_OK;
@@ -158,7 +169,7 @@ static gb_status parse_implementation(const Pb__Kernel *kernel, const Pb__Implem
     impl->target = target;
     d->implementations[target] = impl;
     GB_TRY(copy_sources(wire, d, impl, err));
-    GB_TRY(parse_extras(wire, d, impl, err));
+    GB_TRY(parse_extras(wire, d, params, impl, err));
     GB_TRY(list_formals(impl, params, d->scope.arena, err));
     if (target == GB_TARGET_NATIVE)
         return GB_OK;

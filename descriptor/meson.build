@@ -8,5 +8,7 @@ descriptor_sources = files(
   'implementation.c',
   'include.c',
   'kernel_file.c',
+  'lexer.c',
+  'outline.c',
   'param.c',
 )

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Write files into a C source as gbd_embedded_files: embed.py OUTPUT FILE..."""
+"""Write files into a C source as an array of gb_source_file: embed.py NAME OUTPUT FILE..."""
 
 import sys
 from pathlib import Path
@@ -7,17 +7,16 @@ from pathlib import Path
 
 def entry(path: Path) -> str:
     content = path.read_bytes()
-    array = ",".join(map(str, content))
+    array = ",".join(map(str, content + b"\0"))
     return f'    {{"{path.name}", {{(const unsigned char[]){{{array}}}, {len(content)}}}}},\n'
 
 
 def main() -> None:
-    output, *inputs = map(Path, sys.argv[1:])
+    name = sys.argv[1]
+    output, *inputs = map(Path, sys.argv[2:])
     output.write_text(
-        '#include "daemon/catalog/embedded.h"\n\n'
-        "const gb_source_file gbd_embedded_files[] = {\n"
-        + "".join(map(entry, inputs))
-        + "    {0},\n};\n"
+        '#include "descriptor/descriptor.h"\n\n'
+        f"const gb_source_file {name}[] = {{\n" + "".join(map(entry, inputs)) + "    {0},\n};\n"
     )
 
 

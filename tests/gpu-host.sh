@@ -10,11 +10,11 @@ nvidia-smi --query-gpu=name,driver_version,memory.total --format=csv,noheader ||
 
 # Compiled here, so that it matches this host's toolkit and driver.
 echo "== Compiling the CUDA backend with $toolkit"
-cc -O2 -shared -fPIC -fvisibility=hidden -D_GNU_SOURCE -DGB_VERSION="\"$(cat version)\"" \
+cc -O2 -shared -fPIC -fvisibility=hidden -D_GNU_SOURCE -DGB_HAVE_CUBLAS -DGB_VERSION="\"$(cat version)\"" \
     -DGB_CUDA_INCLUDE="\"$toolkit/include\"" -Isource -Isource/client/include -Iinclude \
-    -I"$toolkit/include" source/backends/cuda/*.c source/backends/backend.c build/libcommon.a \
+    -I"$toolkit/include" source/backends/cuda/*.c source/backends/*.c build/libcommon.a \
     -Wl,--gc-sections -L"$toolkit/lib64" -L"$toolkit/lib" -Wl,-rpath,"$toolkit/lib64:$toolkit/lib" \
-    -lcudart -lnvrtc -lm -o build/gpubridge-cuda.so
+    -lcudart -lnvrtc -lm -ldl -o build/gpubridge-cuda.so
 "$nvcc" -O3 -std=c++17 -arch=native -Isource source/tests/bench/gpu_sum.cu -o build/gpu-sum
 
 export LD_LIBRARY_PATH=$PWD/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}

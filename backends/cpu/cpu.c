@@ -1,9 +1,10 @@
-/* The CPU backend: native kernels, called on the slot's own thread. A process has one slot. */
+/* The CPU backend: native kernels and CUDA C, called on the slot's own thread. A process has one
+ * slot. */
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "backends/cpu/plugin.h"
+#include "backends/cpu/emulation.h"
 #include "backends/cpu/threads.h"
 #include "base/text.h"
 
@@ -14,6 +15,7 @@ struct gb_program {
     gb_plugin plugin;
     void *state;
     bool created;
+    gb_emulation emulation; /* in place of all that, for CUDA C */
 };
 
 struct gb_slot {
@@ -86,6 +88,7 @@ static gb_status cpu_probe(gb_vec *list, gb_error *err)
         .unified = true,
     };
     read_processor_name(facts.name, sizeof facts.name);
+    gb_emulation_probe(&facts);
     gb_vec_append(list, &facts, sizeof facts);
     return list->failed ? gb_out_of_memory(err) : GB_OK;
 }
@@ -118,7 +121,8 @@ static void cpu_unload(gb_program *program)
 {
     if (program->created && program->plugin.factory.destroy)
         program->plugin.factory.destroy(program->state);
-    gb_plugin_close(&program->plugin);
+    gb_library_close(&program->plugin.library);
+    gb_library_close(&program->emulation.library);
     free(program);
 }
 
@@ -136,11 +140,11 @@ static gb_status cpu_load(gb_device *device, const gb_source *source, gb_bytes b
                           gb_program **out, gb_error *err)
 {
     (void)device;
-    (void)binary;
     gb_program *program = calloc(1, sizeof *program);
     if (!program)
         return gb_out_of_memory(err);
-    gb_status status = create(program, source, err);
+    gb_status status = source->text ? gb_emulation_load(&program->emulation, source, binary, err)
+                                    : create(program, source, err);
     if (status == GB_OK)
         *out = program;
     else
@@ -170,8 +174,10 @@ static gb_status cpu_launch(gb_slot *slot, const gb_launch *launch, gb_error *er
     gb_value values[GB_MAX_PARAMS];
     uint64_t start = gb_now();
     slot->log = launch->log;
-    gb_status status = validate(launch, values, err);
-    if (status == GB_OK)
+    gb_status status = program->emulation.kernel
+                           ? gb_emulation_run(&program->emulation, launch, err)
+                           : validate(launch, values, err);
+    if (status == GB_OK && !program->emulation.kernel)
         status =
             program->plugin.factory.execute(program->state, &host, values, with_stock_message(err));
     slot->log = NULL;
@@ -208,6 +214,7 @@ const gb_backend gb_backend_table = {
     .probe = cpu_probe,
     .open = cpu_open,
     .open_slot = cpu_open_slot,
+    .compile = gb_emulation_compile,
     .load = cpu_load,
     .unload = cpu_unload,
     .launch = cpu_launch,

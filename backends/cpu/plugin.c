@@ -20,22 +20,26 @@ static fd_path path_of(int fd)
     return path;
 }
 
-/* The shared object is part of the kernel's immutable version, so it loads from memory. */
-static gb_status open_library(gb_plugin *plugin, gb_source_file file, entry_fn **entry,
-                              gb_error *err)
+gb_status gb_library_open(gb_library *library, gb_source_file file, gb_error *err)
 {
-    plugin->fd = memfd_create("gpubridge-plugin", MFD_CLOEXEC);
-    if (plugin->fd < 0 || !gb_file_write_all(plugin->fd, file.content.data, file.content.size))
+    library->fd = memfd_create("gpubridge-plugin", MFD_CLOEXEC);
+    if (library->fd < 0 || !gb_file_write_all(library->fd, file.content.data, file.content.size))
         return gb_out_of_memory(err);
-    fd_path path = path_of(plugin->fd);
-    plugin->library = dlopen(path.text, RTLD_NOW | RTLD_LOCAL);
-    if (!plugin->library) {
+    fd_path path = path_of(library->fd);
+    library->handle = dlopen(path.text, RTLD_NOW | RTLD_LOCAL);
+    if (!library->handle) {
         const char *reason = dlerror();
         const char *rest = gb_text_after(reason, path.text);
         return gb_fail(err, GB_INVALID_ARGUMENT, "cannot load %s%s%s", file.name, rest ? "" : ": ",
                        rest ? rest : reason);
     }
-    void *symbol = dlsym(plugin->library, "gb_kernel_entry");
+    return GB_OK;
+}
+
+static gb_status find_entry(gb_plugin *plugin, gb_source_file file, entry_fn **entry, gb_error *err)
+{
+    GB_TRY(gb_library_open(&plugin->library, file, err));
+    void *symbol = dlsym(plugin->library.handle, "gb_kernel_entry");
     if (!symbol)
         return gb_fail(err, GB_INVALID_ARGUMENT, "%s does not define gb_kernel_entry", file.name);
     memcpy(entry, &symbol, sizeof symbol);
@@ -67,12 +71,12 @@ gb_status gb_plugin_open(gb_plugin *plugin, const gb_source *source, gb_error *e
 {
     const gb_implementation *impl = source->implementation;
     entry_fn *entry = gb_builtin_entry;
-    *plugin = (gb_plugin){.fd = -1};
+    *plugin = (gb_plugin){0};
     if (impl->source.content.size)
-        GB_TRY(open_library(plugin, impl->source, &entry, err));
+        GB_TRY(find_entry(plugin, impl->source, &entry, err));
 
     const gb_kernel_factory *factory = entry(GB_KERNEL_ABI, impl->entry);
-    if (!factory && !plugin->library)
+    if (!factory && !plugin->library.handle)
         return gb_fail(err, GB_INVALID_ARGUMENT, "[native] needs a 'library'");
     if (!factory)
         return gb_fail(err, GB_INVALID_ARGUMENT, "%s has no entry '%s'", impl->source.name,
@@ -84,15 +88,15 @@ gb_status gb_plugin_open(gb_plugin *plugin, const gb_source *source, gb_error *e
     return check_signature(plugin->factory.signature, source, err);
 }
 
-void gb_plugin_close(gb_plugin *plugin)
+void gb_library_close(gb_library *library)
 {
-    if (plugin->library) {
-        dlclose(plugin->library);
+    if (library->handle) {
+        dlclose(library->handle);
         /* The loader knows a library by its path. While it keeps one, as it does many in C++, the
          * descriptor must stay taken, or the next plugin there would get this one's code. */
-        if (dlopen(path_of(plugin->fd).text, RTLD_NOW | RTLD_NOLOAD))
+        if (dlopen(path_of(library->fd).text, RTLD_NOW | RTLD_NOLOAD))
             return;
     }
-    if (plugin->fd >= 0)
-        close(plugin->fd);
+    if (library->fd > 0)
+        close(library->fd);
 }

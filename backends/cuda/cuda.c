@@ -1,7 +1,7 @@
 /* The CUDA backend: its devices, and memory from the runtime's pool. */
 #include "backends/cuda/cuda.h"
 
-#include "backends/cuda/nvrtc.h"
+#include "backends/cuda/compile.h"
 #include "base/text.h"
 
 /* The pool keeps up to this share of the card's memory between jobs. */

@@ -24,6 +24,7 @@ struct gb_slot {
     gb_vec signals; /* cudaEvent_t */
     gb_vec events;  /* cudaEvent_t: all that it has made */
     size_t events_used;
+    struct cublasContext *blas;
 };
 
 /* A gb_memory is a device pointer under another name. */
@@ -50,3 +51,7 @@ gb_status gb_cuda_load(gb_device *device, const gb_source *source, gb_bytes bina
                        gb_program **program, gb_error *err);
 void gb_cuda_unload(gb_program *program);
 gb_status gb_cuda_launch(gb_slot *slot, const gb_launch *launch, gb_error *err);
+
+/* blas.c */
+bool gb_cuda_has_sgemm(void);
+gb_status gb_cuda_sgemm(gb_slot *slot, const gb_launch *launch, gb_error *err);

@@ -1,8 +1,17 @@
-#include "backends/cuda/nvrtc.h"
-
 #include <nvrtc.h>
 
-#include "base/text.h"
+#include "backends/cuda/compile.h"
+#include "backends/toolchain.h"
+
+/* libc.cuh, which answers to each of these names. */
+extern const gb_source_file gb_nvrtc_headers[];
+
+static const char *const LIBC_NAMES[] = {
+    "assert.h", "float.h",  "inttypes.h", "limits.h", "math.h",   "stdbool.h",
+    "stddef.h", "stdint.h", "stdio.h",    "stdlib.h", "string.h", "time.h",
+    "cassert",  "cfloat",   "climits",    "cmath",    "cstddef",  "cstdint",
+    "cstdio",   "cstdlib",  "cstring",    "cuda.h",
+};
 
 int gb_nvrtc_version(void)
 {
@@ -12,8 +21,7 @@ int gb_nvrtc_version(void)
     return 100 * major + minor;
 }
 
-/* The newest architecture that NVRTC knows and the card can run, or 0. */
-static int best_supported(int architecture)
+int gb_nvrtc_best_for(int architecture)
 {
     int known[128];
     int count = 0;
@@ -27,17 +35,6 @@ static int best_supported(int architecture)
     return best;
 }
 
-static bool list_options(gb_arena *arena, const char *own, const char *architecture,
-                         char ***options, size_t *count)
-{
-    char *words = gb_arena_strdup(arena, own);
-    bool listed = words && gb_arena_push_string(arena, options, count, architecture) &&
-                  gb_arena_push_string(arena, options, count, "-I" GB_CUDA_INCLUDE);
-    for (const char *word; listed && (word = strsep(&words, " \t"));)
-        listed = !*word || gb_arena_push_string(arena, options, count, word);
-    return listed;
-}
-
 static void read_log(nvrtcProgram program, gb_vec *log)
 {
     size_t size = 0;
@@ -48,62 +45,59 @@ static void read_log(nvrtcProgram program, gb_vec *log)
         log->size -= nvrtcGetProgramLog(program, text) == NVRTC_SUCCESS ? 1 : size;
 }
 
-static gb_status read_binary(nvrtcProgram program, const char *entry, bool cubin, gb_vec *binary,
-                             gb_error *err)
+static gb_status read_binary(nvrtcProgram program, const gb_cuda_job *job, gb_error *err)
 {
-    const char *symbol;
+    for (size_t i = 0; i < job->name_count; i++) {
+        const char *name;
+        if (nvrtcGetLoweredName(program, job->names[i], &name) != NVRTC_SUCCESS)
+            return gb_fail(err, GB_INVALID_ARGUMENT, "NVRTC made no code for '%s'", job->names[i]);
+        gb_vec_append(job->binary, name, strlen(name) + 1);
+    }
+    GB_TRY(gb_cuda_end_names(job->binary, err));
     size_t size;
-    if (nvrtcGetLoweredName(program, entry, &symbol) != NVRTC_SUCCESS ||
-        strlen(symbol) >= GB_CUDA_NAMES_SIZE ||
-        (cubin ? nvrtcGetCUBINSize : nvrtcGetPTXSize)(program, &size) != NVRTC_SUCCESS || !size)
-        return gb_fail(err, GB_INVALID_ARGUMENT, "NVRTC made no code for '%s'", entry);
-    char *room = gb_vec_extend(binary, GB_CUDA_NAMES_SIZE + size);
+    if ((job->wants_cubin ? nvrtcGetCUBINSize : nvrtcGetPTXSize)(program, &size) || !size)
+        return gb_fail(err, GB_INVALID_ARGUMENT, "NVRTC made no code for '%s'", job->names[0]);
+    char *room = gb_vec_extend(job->binary, size);
     if (!room)
         return gb_out_of_memory(err);
-    strncpy(room, symbol, GB_CUDA_NAMES_SIZE);
-    (cubin ? nvrtcGetCUBIN : nvrtcGetPTX)(program, room + GB_CUDA_NAMES_SIZE);
+    (job->wants_cubin ? nvrtcGetCUBIN : nvrtcGetPTX)(program, room);
     return GB_OK;
 }
 
-static gb_status compile(nvrtcProgram program, const gb_implementation *impl, const char *target,
-                         gb_vec *log, gb_error *err)
+static gb_status compile(nvrtcProgram program, const gb_cuda_job *job, gb_error *err)
 {
-    gb_arena arena = {0};
-    char **options = NULL;
-    size_t count = 0;
-    /* Naming the entry finds it with or without extern "C". */
-    nvrtcResult result = list_options(&arena, impl->options, target, &options, &count)
-                             ? nvrtcAddNameExpression(program, impl->entry)
-                             : NVRTC_ERROR_OUT_OF_MEMORY;
+    const gb_implementation *impl = job->source->implementation;
+    gb_workshop options = {0};
+    gb_workshop_word(&options, job->architecture);
+    gb_workshop_word(&options, "-I" GB_CUDA_INCLUDE);
+    gb_workshop_word(&options, "-I" GB_CUDA_INCLUDE "/cccl");
+    gb_workshop_words(&options, impl->options);
+    nvrtcResult result = options.failed ? NVRTC_ERROR_OUT_OF_MEMORY : NVRTC_SUCCESS;
+    /* Naming the entry finds it with or without extern "C", and instantiates a template. */
+    for (size_t i = 0; i < job->name_count && result == NVRTC_SUCCESS; i++)
+        result = nvrtcAddNameExpression(program, job->names[i]);
     if (result == NVRTC_SUCCESS)
-        result = nvrtcCompileProgram(program, (int)count, (const char *const *)options);
-    gb_arena_free(&arena);
-    read_log(program, log);
+        result = nvrtcCompileProgram(program, (int)options.word_count,
+                                     (const char *const *)options.words);
+    gb_workshop_close(&options);
+    read_log(program, job->log);
     if (result == NVRTC_ERROR_COMPILATION || result == NVRTC_ERROR_INVALID_OPTION)
         return gb_fail(err, GB_INVALID_ARGUMENT, "%s does not compile", impl->source.name);
     if (result != NVRTC_SUCCESS)
         return gb_fail(err, GB_UNAVAILABLE, "NVRTC failed: %s", nvrtcGetErrorString(result));
-    return GB_OK;
+    return read_binary(program, job, err);
 }
 
-gb_status gb_nvrtc_compile(const gb_source *source, int architecture, gb_vec *binary, gb_vec *log,
-                           gb_error *err)
+gb_status gb_nvrtc_compile(const gb_cuda_job *job, gb_error *err)
 {
-    const gb_implementation *impl = source->implementation;
-    int supported = best_supported(architecture);
-    if (!supported)
-        return gb_fail(err, GB_UNAVAILABLE, "this NVRTC cannot compile for sm_%d", architecture);
-    bool cubin = supported == architecture;
-    char target[32];
-    snprintf(target, sizeof target, "-arch=%s_%d", cubin ? "sm" : "compute", supported);
-
+    const char *headers[GB_COUNT(LIBC_NAMES)];
+    for (size_t i = 0; i < GB_COUNT(headers); i++)
+        headers[i] = gb_nvrtc_headers->content.data;
     nvrtcProgram program;
-    if (nvrtcCreateProgram(&program, source->text, impl->source.name, 0, NULL, NULL) !=
-        NVRTC_SUCCESS)
+    if (nvrtcCreateProgram(&program, job->source->text, job->source->implementation->source.name,
+                           GB_COUNT(headers), headers, LIBC_NAMES) != NVRTC_SUCCESS)
         return gb_out_of_memory(err);
-    gb_status status = compile(program, impl, target, log, err);
-    if (status == GB_OK)
-        status = read_binary(program, impl->entry, cubin, binary, err);
+    gb_status status = compile(program, job, err);
     nvrtcDestroyProgram(&program);
     return status;
 }

@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "backends/cuda/compile.h"
 #include "backends/cuda/cuda.h"
-#include "backends/cuda/nvrtc.h"
 
 /* More dynamic shared memory than this takes asking. */
 #define USUAL_SHARED (48 * GB_KIB)
@@ -13,6 +13,7 @@ struct gb_program {
     cudaLibrary_t library;
     cudaKernel_t kernel;
     size_t most_shared;
+    bool uses_blas;
 
     /* Streams share the constant memory, so launches that fill it take turns. */
     struct symbol {
@@ -26,7 +27,7 @@ struct gb_program {
 gb_status gb_cuda_compile(gb_device *device, const gb_source *source, gb_vec *binary, gb_vec *log,
                           gb_error *err)
 {
-    return gb_nvrtc_compile(source, device->architecture, binary, log, err);
+    return gb_cuda_compile_for(source, device->architecture, binary, log, err);
 }
 
 static gb_status check_params(cudaKernel_t kernel, const gb_source *source, gb_error *err)
@@ -91,6 +92,7 @@ static gb_status load(const gb_device *device, const gb_source *source, const ch
                                          cudaFuncAttributeMaxDynamicSharedMemorySize,
                                          (int)program->most_shared),
                     "load the kernel", err);
+    program->uses_blas = *impl->routine && gb_cuda_has_sgemm();
     GB_TRY(find_symbols(source->descriptor, binary, program, err));
     return check_params(program->kernel, source, err);
 }
@@ -166,7 +168,9 @@ gb_status gb_cuda_launch(gb_slot *slot, const gb_launch *launch, gb_error *err)
 {
     gb_program *program = launch->program;
     GB_TRY(gb_cuda_begin(slot, true, err));
-    if (program->last_launch) {
+    if (program->uses_blas && gb_gemm_of(launch).suits_blas) {
+        GB_TRY(gb_cuda_sgemm(slot, launch, err));
+    } else if (program->last_launch) {
         pthread_mutex_lock(&program->turn);
         gb_status status = enqueue_with_symbols(slot, launch, err);
         cudaEventRecord(program->last_launch, slot->stream);

@@ -103,6 +103,8 @@ static gb_status enqueue(gb_slot *slot, const gb_launch *launch, gb_error *err)
 
 gb_status gb_cl_launch(gb_slot *slot, const gb_launch *launch, gb_error *err)
 {
+    if (launch->program->uses_blas && gb_gemm_of(launch).suits_blas)
+        return gb_cl_sgemm(slot, launch, err);
     GB_TRY(check_local_memory(slot, launch, err));
     pthread_mutex_lock(&launch->program->lock);
     gb_status status = enqueue(slot, launch, err);

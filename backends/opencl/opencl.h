@@ -18,6 +18,7 @@ struct gb_device {
 struct gb_program {
     cl_program program;
     cl_kernel kernel;
+    bool uses_blas;
     size_t required_group[3]; /* by an attribute in the source, or zeros */
     pthread_mutex_t lock;     /* from setting the kernel's arguments until it is enqueued */
 };

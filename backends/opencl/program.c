@@ -9,6 +9,11 @@
 
 #include "backends/opencl/opencl.h"
 #include "backends/opencl/signature.h"
+#include "backends/opencl/slot.h"
+
+enum {
+    MOST_PREPARED_KERNELS = 8
+};
 
 static gb_status build(const gb_device *device, cl_program program, const gb_source *source,
                        gb_error *err)
@@ -109,6 +114,15 @@ static gb_status read_binary(cl_program program, gb_vec *binary, gb_error *err)
                        "get the binary", err);
 }
 
+/* Oclgrind needs the source for its findings. PoCL's binary has machine code for every kernel of a
+ * file, which for a file of many takes far longer than the one launch that its own cache lacks. */
+static bool is_worth_keeping(const gb_device *device, cl_program program)
+{
+    size_t kernels = 1;
+    clGetProgramInfo(program, CL_PROGRAM_NUM_KERNELS, sizeof kernels, &kernels, NULL);
+    return !device->is_debugger && !(device->is_pocl && kernels > MOST_PREPARED_KERNELS);
+}
+
 gb_status gb_cl_compile(gb_device *device, const gb_source *source, gb_vec *binary, gb_vec *log,
                         gb_error *err)
 {
@@ -120,9 +134,10 @@ gb_status gb_cl_compile(gb_device *device, const gb_source *source, gb_vec *bina
     read_log(device, program, log);
     if (status == GB_OK)
         status = record_signature(program, source, binary, err);
-    if (status == GB_OK && device->is_pocl)
+    bool keeps = status == GB_OK && is_worth_keeping(device, program);
+    if (keeps && device->is_pocl)
         prepare_pocl_machine_code(program, source->implementation);
-    if (status == GB_OK)
+    if (keeps)
         status = read_binary(program, binary, err);
     clReleaseProgram(program);
     return status;
@@ -150,8 +165,12 @@ static gb_status load(gb_device *device, const gb_source *source, gb_bytes binar
     const unsigned char *code = (const unsigned char *)binary.data + sizeof(gb_cl_signature);
     size_t size = binary.size - sizeof(gb_cl_signature);
     cl_int result;
-    program->program =
-        clCreateProgramWithBinary(device->context, 1, &device->id, &size, &code, NULL, &result);
+    const char *text = source->text;
+    program->program = size ? clCreateProgramWithBinary(device->context, 1, &device->id, &size,
+                                                        &code, NULL, &result)
+                            : clCreateProgramWithSource(device->context, 1, &text, NULL, &result);
+    program->uses_blas =
+        *source->implementation->routine && !device->is_debugger && gb_cl_has_sgemm();
     GB_TRY(gb_cl_check(result, "load the binary", err));
     GB_TRY(build(device, program->program, source, err));
     GB_TRY(create_kernel(program->program, source, &program->kernel, err));

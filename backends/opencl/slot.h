@@ -56,6 +56,10 @@ gb_status gb_cl_copy(gb_slot *slot, gb_range to, gb_range from, gb_error *err);
 gb_status gb_cl_zero(gb_slot *slot, gb_range range, gb_error *err);
 gb_status gb_cl_launch(gb_slot *slot, const gb_launch *launch, gb_error *err);
 
+/* blas.c */
+bool gb_cl_has_sgemm(void);
+gb_status gb_cl_sgemm(gb_slot *slot, const gb_launch *launch, gb_error *err);
+
 /* What every module of this backend has in its table. */
 #define GB_CL_COMMON_ENTRIES                                                                       \
     .version = GB_VERSION, .open_slot = gb_cl_open_slot, .compile = gb_cl_compile,                 \

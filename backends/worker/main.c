@@ -167,6 +167,7 @@ int main(int argc, char **argv)
     worker.cache_folder = argv[3];
     point_driver_cache("POCL_CACHE_DIR", "pocl"); /* without one, PoCL reports no device */
     point_driver_cache("CUDA_CACHE_PATH", "cuda");
+    setenv("TMPDIR", worker.cache_folder, 1); /* so that what a killed compiler leaves is cleared */
 
     gb_vec facts = {0};
     gb_error outcome = {0};

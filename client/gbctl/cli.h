@@ -28,6 +28,7 @@ typedef struct gbc_cli {
     gb_graph *graph; /* that a run is of, in place of the kernel that its first operand names */
 
     const char *entry, *threads, *group, *offset, *shared, *options;
+    const char *tolerance;
 
     const char *type;
     bool publish;
@@ -40,6 +41,7 @@ typedef gbc_exit gbc_command(gbc_cli *cli);
 gbc_command gbc_status, gbc_devices, gbc_run, gbc_launch;
 gbc_command gbc_graph_check, gbc_graph_dot, gbc_graph_add, gbc_graph_run;
 gbc_command gbc_kernel_list, gbc_kernel_show, gbc_kernel_add, gbc_kernel_warm, gbc_kernel_remove;
+gbc_command gbc_kernel_init, gbc_kernel_verify;
 gbc_command gbc_buffer_put, gbc_buffer_get, gbc_buffer_list, gbc_buffer_remove;
 
 /* Each of these reports its own failure. */

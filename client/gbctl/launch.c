@@ -32,6 +32,11 @@ static gb_status read_sizes(gb_arena *arena, const char *option, const char *tex
     return GB_OK;
 }
 
+static gb_status read_bytes(const char *text, uint64_t *size, gb_error *err)
+{
+    return gb_parse_count(text, size, NULL) == GB_OK ? GB_OK : gb_parse_size(text, size, err);
+}
+
 static gb_status read_source(launch *l, gb_error *err)
 {
     gbc_cli *cli = l->cli;
@@ -47,7 +52,7 @@ static gb_status read_source(launch *l, gb_error *err)
     GB_TRY(read_sizes(&cli->arena, "--threads", cli->threads, source->threads, &source->rank, err));
     GB_TRY(read_sizes(&cli->arena, "--group", cli->group, source->group, &source->rank, err));
     GB_TRY(read_sizes(&cli->arena, "--offset", cli->offset, source->offset, &source->rank, err));
-    return cli->shared ? gb_parse_size(cli->shared, &source->shared, err) : GB_OK;
+    return cli->shared ? read_bytes(cli->shared, &source->shared, err) : GB_OK;
 }
 
 static gb_status read_scalar(const char *type_name, const char *text, gb_arg *arg, gb_error *err)
@@ -74,10 +79,10 @@ static gb_status read_argument(launch *l, char *rest, gb_arg *arg, gb_vec *conte
     if (strcmp(kind, "null") == 0 && !rest) {
         *arg = gb_null();
     } else if (rest && strcmp(kind, "local") == 0) {
-        GB_TRY(gb_parse_size(rest, &size, err));
+        GB_TRY(read_bytes(rest, &size, err));
         *arg = gb_local(size);
     } else if (is_out) {
-        GB_TRY(gb_parse_size(strsep(&rest, ":"), &size, err));
+        GB_TRY(read_bytes(strsep(&rest, ":"), &size, err));
         if (!gb_text_is_set(rest))
             return gb_fail(err, GB_INVALID_ARGUMENT, "expected out:BYTES:FILE");
         if (!gb_vec_extend(content, size))

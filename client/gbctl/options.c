@@ -49,13 +49,17 @@ static const option OPTIONS[] = {
     {"--trace", NULL, "FILE", GBC_RUNNING, TEXT, AT(trace),
      "write a graph's node times for Perfetto"},
 
-    {"--entry", NULL, "NAME", GBC_LAUNCHING, TEXT, AT(entry), "the kernel in the file"},
+    {"--entry", NULL, "NAME", GBC_LAUNCHING | GBC_DRAFTING, TEXT, AT(entry),
+     "the kernel in the file"},
     {"--threads", NULL, "X[,Y[,Z]]", GBC_LAUNCHING, TEXT, AT(threads), "work-items in all"},
     {"--group", NULL, "X[,Y[,Z]]", GBC_LAUNCHING, TEXT, AT(group),
      "work-items in a group or block"},
     {"--offset", NULL, "X[,Y[,Z]]", GBC_LAUNCHING, TEXT, AT(offset), "OpenCL's global offset"},
     {"--shared", NULL, "BYTES", GBC_LAUNCHING, TEXT, AT(shared), "CUDA's dynamic shared memory"},
     {"--options", NULL, "TEXT", GBC_LAUNCHING, TEXT, AT(options), "for the compiler"},
+
+    {"--tolerance", NULL, "SHARE", GBC_VERIFYING, TEXT, AT(tolerance),
+     "of an output's largest value; 1e-4 by default, and 1e-2 for 16-bit floats"},
 
     {"--priority", NULL, "N", GBC_PLACING, INTEGER, AT(priority),
      "higher runs first; 0 by default"},

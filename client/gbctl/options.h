@@ -9,6 +9,8 @@ typedef enum gbc_option_group {
     GBC_PUTTING = 4,
     GBC_PLACING = 8,
     GBC_LAUNCHING = 16,
+    GBC_DRAFTING = 32,
+    GBC_VERIFYING = 64,
 } gbc_option_group;
 
 /* Applies the options, adds them to the set `*given`, and leaves all other words in

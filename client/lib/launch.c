@@ -98,7 +98,9 @@ static gb_status add_source(launcher *l, gb_error *err)
                        "a launch needs a path, an entry, and threads in 1 to 3 dimensions");
     if (!(l->target = gb_target_of_path(launch->path)))
         return gb_fail(err, GB_INVALID_ARGUMENT, "%s ends in neither .cl nor .cu", launch->path);
-    const char *id = gb_check_id("", launch->entry, NULL) == GB_OK ? launch->entry : "launch";
+    size_t length = GB_MIN(gb_text_name_length(launch->entry), GB_LONGEST_ID);
+    const char *id = gb_arena_strndup(&l->arena, launch->entry, length);
+    id = id && gb_check_id("", id, NULL) == GB_OK ? id : "launch";
     GB_TRY(set(l, GB_TARGET_NONE, "id", id, err));
     GB_TRY(set(l, l->target, "entry", launch->entry, err));
     GB_TRY(set(l, l->target, "options", launch->options ? launch->options : "", err));

@@ -56,6 +56,7 @@ static gb_status encode_in_buffer(encoder *e, const gb_arg *arg, uint64_t size, 
     gb_buffer *buffer = arg->value.buffer;
     if (!buffer || buffer->client != e->call->client)
         return gb_fail(err, GB_INVALID_ARGUMENT, "%s has no buffer of this client", arg->name);
+    wire->as_is = arg->kind == GB_ARG_INOUT;
     e->call->unrepeatable |= arg->kind == GB_ARG_INOUT;
     GB_TRY(refer(e, wire, buffer->handle, arg->offset, err));
     if (!buffer->mirrored || !gb_range_fits(arg->offset, size, buffer->size))

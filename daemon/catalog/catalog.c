@@ -110,6 +110,15 @@ static gb_status check_shared_device(const gbd_kernel *graph, gb_error *err)
     return status;
 }
 
+gb_status gbd_catalog_parse(gb_bytes packed, gbd_kernel **kernel, gb_error *err)
+{
+    GB_TRY(gbd_kernel_link(packed, find_part, kernel, err));
+    gb_status status = (*kernel)->graph ? check_shared_device(*kernel, err) : GB_OK;
+    if (status != GB_OK)
+        gbd_kernel_release(*kernel);
+    return status;
+}
+
 gb_status gbd_catalog_link(gbd_kernel **kernel, gb_error *err)
 {
     gbd_kernel *old = *kernel;
@@ -118,10 +127,8 @@ gb_status gbd_catalog_link(gbd_kernel **kernel, gb_error *err)
         return GB_OK;
     }
     gbd_kernel *linked;
-    GB_TRY(gbd_kernel_link(old->packed, find_part, &linked, err));
-    gb_status status = check_shared_device(linked, err);
-    if (status == GB_OK && old->actor)
-        status = gbd_kernel_enrol(linked, old, err);
+    GB_TRY(gbd_catalog_parse(old->packed, &linked, err));
+    gb_status status = old->actor ? gbd_kernel_enrol(linked, old, err) : GB_OK;
     *kernel = status == GB_OK ? linked : old;
     gbd_kernel_release(status == GB_OK ? old : linked);
     return status;

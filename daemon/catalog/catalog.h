@@ -32,6 +32,9 @@ const gbd_entry *gbd_catalog_find(const char *id, gb_error *err);
 /* The version to run for an id: a graph is first linked to the current kernels. */
 gb_status gbd_catalog_resolve(const char *id, gbd_kernel **kernel, gb_error *err);
 
+/* As gbd_kernel_new, but a graph is linked at once. */
+gb_status gbd_catalog_parse(gb_bytes packed, gbd_kernel **kernel, gb_error *err);
+
 /* Replaces a graph with a new version unless it is linked to the current kernels. That has the old
  * one's actor, if it has one. Does nothing to any other kernel. */
 gb_status gbd_catalog_link(gbd_kernel **kernel, gb_error *err);

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 /* Of parsed forms, which take some ten times the room of the message. */
-#define MOST_KEPT (256 * GB_MIB)
-#define LARGEST_GRAPH (16 * GB_MIB)
+#define MOST_KEPT (64 * GB_MIB)
+#define LARGEST_OF_A_USER (4 * GB_MIB) /* since it is parsed on the loop */
 
 typedef struct entry {
     gb_list link; /* the latest first */
@@ -32,8 +32,6 @@ static gb_status authorize(const gbd_kernel *kernel, const gbd_client *client, g
     /* Those could take a kernel past the ends of its arrays. */
     if (kernel->graph && kernel->graph->resizes)
         return gbd_client_require_admin(client, "run a graph that sets launch sizes", err);
-    if (kernel->packed.size > LARGEST_GRAPH)
-        return gbd_client_require_admin(client, "run a graph of over 16 MiB", err);
     return GB_OK;
 }
 
@@ -56,9 +54,11 @@ static gb_status keep(gbd_kernel *kernel, entry **out, gb_error *err)
 static gb_status add(gb_bytes packed, const gbd_client *client, entry **out, gb_error *err)
 {
     gbd_kernel *kernel;
-    GB_TRY(gbd_kernel_new(packed, &kernel, err));
+    if (packed.size > LARGEST_OF_A_USER)
+        GB_TRY(gbd_client_require_admin(client, "send a definition of over 4 MiB", err));
+    GB_TRY(gbd_catalog_parse(packed, &kernel, err));
     gb_status status;
-    if (!(status = authorize(kernel, client, err)) && !(status = gbd_catalog_link(&kernel, err)) &&
+    if (!(status = authorize(kernel, client, err)) &&
         !(status = gbd_kernel_enrol(kernel, NULL, err)))
         status = keep(kernel, out, err);
     gbd_kernel_release(kernel);

@@ -37,7 +37,7 @@ gbd_choice gbd_place(const gbd_placement_query *query);
 
 typedef struct gbd_reason {
     bool eligible;
-    char text[160];
+    char text[256];
 } gbd_reason;
 
 /* Why a device was chosen, passed over or ruled out. */

@@ -115,7 +115,7 @@ static gb_status add_backend(const char *name, gb_error *err)
 gb_status gbd_discovery_start(const gb_names *backends, const gbd_discovery_events *events,
                               gb_error *err)
 {
-    static const char *const USUAL[] = {"cuda", "cpu", "opencl"};
+    static const char *const USUAL[] = {"cuda", "cpu", "opencl", "oclgrind"};
     discovery.events = events;
     for (size_t i = 0; i < (backends->count ? backends->count : GB_COUNT(USUAL)); i++)
         GB_TRY(add_backend(backends->count ? backends->items[i] : USUAL[i], err));

@@ -41,16 +41,12 @@ static bool write_signature(gb_arena *arena, const gb_descriptor *d, Pb__KernelI
 
 static const char *why_no_fallback(gbd_kernel *kernel)
 {
-    const char *reason = "no CPU device here has code for it and may run it";
     for (unsigned i = 0; i < gbd_device_count(); i++) {
-        const gbd_device *device = gbd_device_at(i);
-        const gbd_kernel *missed = device->facts.is_gpu ? NULL : gbd_device_misses(device, kernel);
-        if (missed && missed->stations[i].state == GBD_UNSUPPORTED)
-            return missed->stations[i].failure->error.message;
-        if (missed && missed->descriptor.implementations[GB_TARGET_CUDA] && *device->facts.lacks)
-            reason = device->facts.lacks;
+        const char *reason = gbd_device_candidate(gbd_device_at(i), kernel, 0, 0).unsupported;
+        if (reason && !gbd_device_at(i)->facts.is_gpu)
+            return reason;
     }
-    return reason;
+    return "no CPU device here has code for it and may run it";
 }
 
 /* Native code, else OpenCL C, else CUDA C. */

@@ -11,7 +11,7 @@ typedef struct run_call {
 
 static gb_given read_argument(const Pb__Argument *wire, gbd_supply *supply)
 {
-    *supply = (gbd_supply){.by_value = wire->by_value, .keep = wire->keep};
+    *supply = (gbd_supply){.by_value = wire->by_value, .keep = wire->keep, .as_is = wire->as_is};
     gb_given given = {.name = wire->name,
                       .kind = GB_GIVEN_NUMBER,
                       .type = (gb_type)wire->type,

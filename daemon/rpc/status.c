@@ -70,7 +70,7 @@ static gb_status write_devices(gb_arena *arena, Pb__ListDevicesReply *reply, gb_
     const gbd_backend *backends = gbd_backends(&backend_count);
     reply->n_devices = gbd_device_count();
     reply->devices = gb_wire_new_list(arena, &pb__device__descriptor, reply->n_devices);
-    reply->absent = gb_wire_new_list(arena, &pb__absence__descriptor, backend_count);
+    reply->absent = gb_wire_new_list(arena, &pb__absence__descriptor, backend_count + 1);
     bool written = reply->devices && reply->absent;
     for (unsigned i = 0; written && i < reply->n_devices; i++)
         written = write_device(arena, gbd_device_at(i), reply->devices[i]);
@@ -79,6 +79,13 @@ static gb_status write_devices(gb_arena *arena, Pb__ListDevicesReply *reply, gb_
             Pb__Absence *absence = reply->absent[reply->n_absent++];
             absence->backend = backends[i].name;
             absence->reason = gb_unconst(backends[i].absence.message);
+        }
+    }
+    for (unsigned i = 0; written && i < reply->n_devices && reply->n_absent <= backend_count; i++) {
+        if (*gbd_device_at(i)->facts.lacks) {
+            Pb__Absence *absence = reply->absent[reply->n_absent++];
+            absence->backend = gb_unconst("cuda-on-cpu");
+            absence->reason = gbd_device_at(i)->facts.lacks;
         }
     }
     return written ? GB_OK : gb_out_of_memory(err);

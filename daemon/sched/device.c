@@ -119,7 +119,10 @@ gbd_candidate gbd_device_candidate(const gbd_device *device, gbd_kernel *kernel,
     if (missed) {
         const gbd_station *station = &missed->stations[device->index];
         candidate.unsupported =
-            station->state == GBD_UNSUPPORTED ? station->failure->error.message : NULL;
+            station->state == GBD_UNSUPPORTED ? station->failure->error.message
+            : *device->facts.lacks && missed->descriptor.implementations[GB_TARGET_CUDA]
+                ? device->facts.lacks
+                : NULL;
         return candidate;
     }
     for (unsigned i = 0; device->facts.runs_cuda && i < kernel->part_count; i++)

@@ -21,6 +21,7 @@ typedef struct gbd_array {
     gbd_buffer *lender;     /* that the input lies in, if it came in chunks */
     gbd_access access;      /* or its buffer, */
     uint64_t offset;        /* and where in that it starts */
+    bool as_is;             /* an output that keeps its buffer's content */
     bool keep;              /* the output is to become a buffer, */
     uint64_t kept;          /* and this is then its handle */
 } gbd_array;

@@ -58,15 +58,15 @@ static gbd_home home_in_buffer(gbd_planner *p, const gbd_job *job, unsigned inde
     uint64_t size = job->binding.words[index];
     bool resides = gbd_resides_on(buffer, p->device);
     bool stale = resides && gbd_residency_claim(buffer, p->device);
-    bool replaced = param->use == GB_USE_OUT && size == buffer->host.size;
+    bool fresh = param->use == GB_USE_OUT && !array->as_is;
+    bool replaced = fresh && size == buffer->host.size;
     gb_operand whole = resides ? on_device(buffer) : gbd_in_block(buffer->host);
     if (stale && !replaced)
         gbd_add_copy(p, whole, gbd_in_block(buffer->host));
     gb_operand part = gbd_part_of(whole, array->offset, size);
-    if (param->use == GB_USE_OUT && (resides || p->unified) &&
-        (!param->uninit || (stale && replaced)))
+    if (fresh && (resides || p->unified) && (!param->uninit || (stale && replaced)))
         gbd_add_zero(p, part);
-    return (gbd_home){part, part};
+    return (gbd_home){part, part, array->as_is};
 }
 
 static gbd_home find_home(gbd_planner *p, const gbd_group *group, unsigned index)
@@ -104,7 +104,7 @@ static gb_status add_group(gbd_planner *p, const gbd_group *group, gb_error *err
         const gbd_buffer *buffer = gb_param_is_input(&d->params[i]) ? array->access.buffer : NULL;
         gb_operand given = buffer ? gbd_part_of(gbd_in_block(buffer->host), array->offset, 0)
                                   : gbd_in_block(array->input);
-        homes[i] = dry ? (gbd_home){given, given} : find_home(p, group, i);
+        homes[i] = dry ? (gbd_home){given, given, false} : find_home(p, group, i);
     }
     for (gbd_job *job = group->first; job; job = job->fused_next)
         job->batch_size = group->count;

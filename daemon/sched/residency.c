@@ -129,7 +129,7 @@ bool gbd_residency_prepare(gbd_job *job)
     for (unsigned i = 0; i < d->param_count; i++) {
         gbd_buffer *buffer = job->arrays[i].access.buffer;
         bool replaces = buffer && job->kind == GBD_JOB_RUN && d->params[i].use == GB_USE_OUT &&
-                        job->binding.words[i] == buffer->host.size;
+                        !job->arrays[i].as_is && job->binding.words[i] == buffer->host.size;
         if (!buffer || (replaces && !buffer->fetch))
             continue;
         gb_error err;

@@ -86,7 +86,7 @@ static gb_operand stage(gbd_planner *p, const gb_param *param, gbd_home home, ui
     if (param->passing == GB_PASS_BYTES || (gbd_is_in_reach(p, at_home) && !param->copied))
         return at_home;
     gb_operand operand = gbd_in_reach(p, size);
-    if (gb_param_is_input(param))
+    if (gb_param_is_input(param) || home.as_is)
         gbd_add_copy(p, operand, gbd_part_of(home.from, 0, size));
     else
         gbd_add_zero(p, operand); /* even if `uninit`: the device's pool knows nothing of clients */

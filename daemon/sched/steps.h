@@ -16,6 +16,7 @@ typedef struct gbd_planner {
 typedef struct gbd_home {
     gb_operand from; /* what the kernel reads */
     gb_operand to;   /* what it writes */
+    bool as_is;      /* an output that starts with what is there */
 } gbd_home;
 
 void gbd_add_step(gbd_planner *p, gb_step step, const gb_operand *operands, size_t count);

@@ -126,12 +126,15 @@ static gb_status attach(gbd_job *job, unsigned index, const gbd_supply *supply, 
         return take_by_value(job, index, supply, err);
     if (param->passing == GB_PASS_BYTES)
         return gb_fail(err, GB_INVALID_ARGUMENT, "it is passed by value, and cannot be a buffer");
+    array->as_is = supply->as_is && param->use == GB_USE_OUT;
+    if (array->as_is) /* a kernel may count on its outputs starting at zero */
+        GB_TRY(gbd_client_require_admin(job->client, "pass an output with content", err));
     array->keep = false;
     array->offset = supply->ref.offset;
     array->access = (gbd_access){.buffer = gbd_buffer_retain(supply->buffer),
                                  .writes = gb_param_is_output(param)};
     job->uses_buffers = true;
-    job->runs_once |= param->use == GB_USE_INOUT && job->kind == GBD_JOB_RUN;
+    job->runs_once |= (param->use == GB_USE_INOUT || array->as_is) && job->kind == GBD_JOB_RUN;
     return GB_OK;
 }
 

@@ -8,7 +8,7 @@
 typedef struct gbd_supply {
     const void *data;
     gbd_ref ref;
-    bool by_value, keep;
+    bool by_value, keep, as_is;
     gbd_buffer *buffer; /* found from `ref` */
 } gbd_supply;
 

@@ -165,7 +165,8 @@ int main(int argc, char **argv)
         void (*run)(void);
     } BENCHMARKS[] = {
         {"sum", bench_sum},         {"lane", bench_lane},
-        {"graph", bench_graph},     {"bulk", bench_bulk},
+        {"graph", bench_graph},     {"cuda-c", bench_cuda_c},
+        {"matmul", bench_matmul},   {"bulk", bench_bulk},
         {"clients", bench_clients}, {"corpus", bench_corpus},
         {"file", bench_file},       {"peer-client", bench_peer_client},
         {"nng", bench_nng},         {"idle", bench_idle},

@@ -13,13 +13,14 @@ bench = executable('run-benchmark',
   'lane.c',
   'measure.c',
   'nng.c',
+  'sources.c',
   'sum.c',
   link_with: native_kernels, override_options: ['optimization=3'],
   dependencies: [harness_dep, opencl_dep, dependency('libuv')])
 
 foreach name : [
   'sum', 'nng', 'lane', 'bulk', 'clients', 'corpus', 'file', 'faults', 'idle', 'soak', 'devices',
-  'graph']
+  'graph', 'cuda-c', 'matmul']
   benchmark(name, bench, args: name, env: test_env + {'MALLOC_PERTURB_': '0'}, depends: programs,
     timeout: 600, verbose: true)
 endforeach

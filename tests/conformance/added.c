@@ -65,7 +65,7 @@ ON_REAL_DEVICES(a_job_that_the_device_cannot_take_falls_back_and_says_so)
     trial t = trial_run("k", 4, &options);
     expect_result(t, 9);
     expect_text(t.device, "cpu:0");
-    expect(t.outcome.fallback == (on->code != NATIVE));
+    expect(t.outcome.fallback == (strcmp(on->device, "cpu:0") != 0));
 }
 
 /* Kills each worker as soon as it has a job, until the attempts on the GPU are spent. */
@@ -127,3 +127,4 @@ static void the_nearest_neighbour_example_is_right(const subject *on)
 
 ON(opencl, the_nearest_neighbour_example_is_right)
 ON(cuda, the_nearest_neighbour_example_is_right)
+ON(cuda_on_cpu, the_nearest_neighbour_example_is_right)

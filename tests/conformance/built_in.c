@@ -115,12 +115,12 @@ ON_EVERY_DEVICE(vectors_of_different_lengths_give_what_they_give_alone)
 static void add_gpu_variant(const char *name, const char *options)
 {
     const char *folder = source("backends/kernels");
-    shell_result added =
-        shell("sed -e 's/^id = .*/id = gpu/; /^\\[native/,$d' %s/%s.kernel >gpu.kernel &&"
-              "printf '[opencl]\\nsource=%s/%s.cl\\nentry=%s\\noptions=%s' >>gpu.kernel &&"
-              "gbctl kernel add gpu.kernel",
-              folder, name, folder, name,
-              strcmp(name, "vector-sum") == 0 ? "vector_sum" : "vector_add", options);
+    bool sums = strcmp(name, "vector-sum") == 0;
+    shell_result added = shell(
+        "sed -e 's/^id = .*/id = gpu/; /^\\[native/,$d' %s/%s.kernel >gpu.kernel &&"
+        "printf '[opencl]\\nsource=%s/%s.cl\\nentry=%s\\noptions=%s' >>gpu.kernel &&"
+        "gbctl kernel add gpu.kernel",
+        folder, name, folder, sums ? "reduce" : name, sums ? "vector_sum" : "vector_add", options);
     expect_text(added.err, "");
 }
 

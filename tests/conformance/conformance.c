@@ -12,6 +12,19 @@ float *small_numbers(size_t count)
     return numbers;
 }
 
+static void start_with_cuda_kernels(void)
+{
+    harness_open();
+    if (shell("mkdir only-cuda && cd only-cuda && cp %1$s/*.cu* . && for k in %1$s/*.kernel; do "
+              "awk '/^\\[/ { keep = /kernel|cuda/ } keep' $k >${k##*/}; done",
+              source("backends/kernels"))
+            .exit)
+        die("cannot copy the built-in kernels");
+    daemon_start("--set daemon.backend=cpu --set daemon.kernel_dir=only-cuda");
+    if (status_now()->n_absent)
+        cr_skip_test("%s", status_now()->absent[0]->reason);
+}
+
 void for_each_device(const char *backend, void (*check)(const subject *))
 {
     const char *stand_in = built("tests/cuda-stand-in.so");
@@ -27,6 +40,10 @@ void for_each_device(const char *backend, void (*check)(const subject *))
             cr_skip_test("the stand-in is not here; building it takes the CUDA toolkit");
         daemon_start(text("--set daemon.backend=%s", stand_in));
         wanted = "cuda";
+    } else if (strcmp(backend, "cuda_on_cpu") == 0) {
+        start_with_cuda_kernels();
+        wanted = "cpu";
+        code = CUDA;
     } else {
         daemon_start(text("--set daemon.backend=%s %s", backend,
                           code == NATIVE ? "" : "--set daemon.backend=cpu"));

@@ -20,10 +20,16 @@ void for_each_device(const char *backend, void (*check)(const subject *));
         for_each_device(#backend, name);                                                           \
     }
 
+/* "cuda_on_cpu" is the CPU backend, with the built-in kernels' CUDA C in place of their native
+ * code. It shows that the source is right, and nothing of a GPU. */
+#define ON_CUDA_DEVICES(name)                                                                      \
+    static void name(const subject *on);                                                           \
+    ON(cuda_on_cpu, name) ON(cuda, name) static void name(const subject *on)
+
 /* For a case that needs a real compiler and device. */
 #define ON_REAL_DEVICES(name)                                                                      \
     static void name(const subject *on);                                                           \
-    ON(cpu, name) ON(opencl, name) ON(cuda, name) static void name(const subject *on)
+    ON(cpu, name) ON(opencl, name) ON_CUDA_DEVICES(name)
 
 #define ON_EVERY_DEVICE(name)                                                                      \
     static void name(const subject *on);                                                           \

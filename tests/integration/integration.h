@@ -9,7 +9,7 @@
 #include "tests/support/expect.h"
 #include "tests/support/kernels.h"
 
-#define BUILT_IN_KERNELS 3
+#define BUILT_IN_KERNELS 5
 
 #define SUITE(name) TestSuite(name, .init = harness_open, .fini = harness_close)
 

@@ -100,7 +100,7 @@ static gb_status load(gb_device *device, const gb_source *source, gb_bytes binar
 
 static void unload(gb_program *program)
 {
-    gb_plugin_close(&program->plugin);
+    gb_library_close(&program->plugin.library);
     free(program);
 }
 

@@ -3,13 +3,15 @@
 #include "tests/support/harness.h"
 
 #ifdef GB_CUDA_INCLUDE
-#include "backends/cuda/nvrtc.h"
+#include <stdlib.h>
+
+#include "backends/cuda/compile.h"
 #include "descriptor/include.h"
 #include "descriptor/kernel_file.h"
 
 TestSuite(nvrtc, .init = harness_open, .fini = harness_close);
 
-static const char *log_text;
+static const char *log_text, *names;
 
 static gb_status compile(const char *path, int architecture)
 {
@@ -23,10 +25,11 @@ static gb_status compile(const char *path, int architecture)
     must(gb_descriptor_parse(&draft.kernel, harness_arena(), &descriptor, &err));
     const gb_implementation *cuda = descriptor.implementations[GB_TARGET_CUDA];
     must(gb_include_expand(cuda, &whole, &err));
-    gb_status status = gb_nvrtc_compile(&(gb_source){&descriptor, cuda, whole.data}, architecture,
-                                        &binary, &log, &err);
+    gb_status status = gb_cuda_compile_for(&(gb_source){&descriptor, cuda, whole.data},
+                                           architecture, &binary, &log, &err);
     expect(status != GB_OK || binary.size > GB_CUDA_NAMES_SIZE + 1000);
     log_text = text("%.*s", (int)log.size, log.size ? (char *)log.data : "");
+    names = gb_arena_copy(harness_arena(), binary.data, binary.size);
     gb_vec_free(&whole);
     gb_vec_free(&binary);
     gb_vec_free(&log);
@@ -65,6 +68,33 @@ Test(nvrtc, an_error_names_the_users_file_and_line)
     expect_error(compile(kernel_for("bad.cu", "k"), 90), GB_INVALID_ARGUMENT,
                  "bad.cu does not compile");
     expect_within(log_text, "bad.h(3): error");
+}
+
+Test(nvrtc, ordinary_kernels_compile_with_the_c_librarys_headers)
+{
+    static const char *const ENTRIES[] = {
+        "product",   "reduce<double>", "histogram", "scan", "stencil\nsymbol=weights: f32[9]",
+        "intrinsics"};
+    setenv("GPUBRIDGE_NVCC", "", 1);
+    for (size_t i = 0; i < GB_COUNT(ENTRIES); i++) {
+        const char *keys = text("%s\noptions=-DWITHOUT_HOST_CODE\nentry=%s",
+                                source("tests/conformance/ordinary.cu"), ENTRIES[i]);
+        gb_status status = compile(kernel_for(keys, "k"), 90);
+        check_that(status == GB_OK, __FILE__, __LINE__, "%s\n%s", err.message, log_text);
+    }
+}
+
+Test(nvrtc, host_code_goes_to_nvcc_or_is_named)
+{
+    const char *file = source("tests/conformance/ordinary.cu");
+    expect_ok(compile(
+        kernel_for(text("%s\nentry=reduce<double>\nsymbol=weights: f32[9]", file), "k"), 90));
+    expect_text(names, "_Z6reduceIdEvPKfPT_i");
+    expect_text(names + strlen(names) + 1, "weights");
+    expect_error(compile(kernel_for(file, "stencil"), 90), GB_INVALID_ARGUMENT, "nothing fills");
+    setenv("GPUBRIDGE_NVCC", "", 1);
+    expect_error(compile(kernel_for(file, "scan"), 90), GB_FAILED_PRECONDITION,
+                 ", main (ordinary.cu, lines ");
 }
 #else
 Test(nvrtc, every_cuda_kernel_compiles_without_a_warning)

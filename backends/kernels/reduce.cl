@@ -1,5 +1,6 @@
 // For GPUs. vector-sum.kernel says how rows are shared among work-items and groups.
 #include "accumulator.clh"
+#include "terms.clh"
 
 enum {
     TEAM = 32,
@@ -13,17 +14,17 @@ accumulator total_of(float4 v)
 }
 
 // The share of one of `items` work-items; neighbours read neighbouring memory.
-accumulator share_of(__global const float *x, ulong n, ulong item, ulong items)
+accumulator share_of(ARRAYS, ulong n, ulong item, ulong items)
 {
     accumulator total = widen(0);
     ulong quads = n / 4, i = item;
     for (; i + items < quads; i += 2 * items) {
-        float4 a = vload4(i, x), b = vload4(i + items, x);
+        float4 a = TERMS(4, 4 * i), b = TERMS(4, 4 * (i + items));
         total = plus(total, plus(total_of(a), total_of(b)));
     }
     if (i < quads)
-        total = plus(total, total_of(vload4(i, x)));
-    return item < n % 4 ? plus(total, widen(x[4 * quads + item])) : total;
+        total = plus(total, total_of(TERMS(4, 4 * i)));
+    return item < n % 4 ? plus(total, widen(TERM(4 * quads + item))) : total;
 }
 
 // The first of each `width` neighbours gets their total.
@@ -39,8 +40,8 @@ accumulator reduce(accumulator value, uint width, __local accumulator *shared)
     return shared[id];
 }
 
-__kernel void vector_sum(__global const float *x, __global float *sum, __global ulong *partials,
-                         __global uint *finished, ulong rows, ulong n, uint parts)
+__kernel void ENTRY(ARRAYS, __global float *sum, __global ulong *partials, __global uint *finished,
+                    ulong rows, ulong n, uint parts)
 {
     __local accumulator shared[GROUP];
     __local bool last;
@@ -49,7 +50,7 @@ __kernel void vector_sum(__global const float *x, __global float *sum, __global 
     ulong items = (ulong)parts * width;
     ulong row = get_global_id(0) / items, item = get_global_id(0) % items;
 
-    accumulator total = row < rows ? share_of(x + row * n, n, item, items) : widen(0);
+    accumulator total = row < rows ? share_of(FROM(row * n), n, item, items) : widen(0);
     total = reduce(total, width, shared);
     if (parts == 1 && item == 0 && row < rows)
         sum[row] = narrow(total);
