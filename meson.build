@@ -60,7 +60,8 @@ gpubridged = executable('gpubridged', 'daemon/main.c',
 gbctl = executable('gbctl', 'client/gbctl/main.c',
   c_args: strict, dependencies: gbctl_dep, install: true)
 worker = executable('gpubridge-worker', worker_sources,
-  c_args: strict, dependencies: common_dep, install: true, install_dir: worker_dir)
+  c_args: strict, dependencies: [common_dep, dependency('libseccomp')],
+  install: true, install_dir: worker_dir)
 modules = []
 foreach name, backend : backends
   modules += shared_module('gpubridge-' + name, name_prefix: '',

@@ -43,7 +43,6 @@ gbctl_dep = declare_dependency(
     'gbctl/graph.c',
     'gbctl/graph_file.c',
     'gbctl/input.c',
-    'gbctl/json.c',
     'gbctl/json_array.c',
     'gbctl/kernel.c',
     'gbctl/kernel_init.c',

@@ -19,6 +19,7 @@ typedef enum value_kind {
     MEMORY, /* a size, or a percentage of the machine's */
     DURATION,
     MODE,
+    SWITCH,
     LEVEL,
     GROUP,
     PATH,
@@ -44,10 +45,17 @@ static const setting SETTINGS[] = {
     {"daemon", "state_dir", PATH, AT(state_dir), NULL, 0, 0},
     {"daemon", "cache_dir", PATH, AT(cache_dir), NULL, 0, 0},
     {"daemon", "log_level", LEVEL, AT(log_level), "info", 0, 0},
+    {"daemon", "drain_delay", DURATION, AT(drain_delay), "0s", 0, 0},
     {"daemon", "drain_timeout", DURATION, AT(drain_timeout), "10s", 0, 0},
 
     {"access", "admin_group", GROUP, AT(admin_group), NULL, 0, 0},
     {"access", "socket_mode", MODE, AT(socket_mode), "0660", 0, 0777},
+    {"access", "tokens", PATH, AT(tokens), NULL, 0, 0},
+    {"access", "allow_insecure_network", SWITCH, AT(allow_insecure_network), "no", 0, 0},
+
+    {"tls", "certificate", PATH, AT(tls.certificate), NULL, 0, 0},
+    {"tls", "key", PATH, AT(tls.key), NULL, 0, 0},
+    {"tls", "client_ca", PATH, AT(tls.client_ca), NULL, 0, 0},
 
     {"limits", "message", SIZE, AT(limits.message), "64MiB", GB_SMALLEST_MESSAGE_LIMIT, GB_GIB},
     {"limits", "unread_replies", SIZE, AT(limits.unread_replies), "64MiB", 64 * GB_KIB, 0},
@@ -192,10 +200,11 @@ static gb_status set_text(loader *l, const setting *s, void *field, const char *
 static gb_status apply(loader *l, const setting *s, const char *value, gb_error *err)
 {
     void *field = (char *)l->config + s->offset;
-    return s->kind <= MODE    ? set_number(s, field, value, err)
-           : s->kind == LEVEL ? set_level(field, value, err)
-           : s->kind == GROUP ? set_group(&l->config->arena, field, value, err)
-                              : set_text(l, s, field, value, err);
+    return s->kind <= MODE     ? set_number(s, field, value, err)
+           : s->kind == SWITCH ? gb_parse_switch(value, field, err)
+           : s->kind == LEVEL  ? set_level(field, value, err)
+           : s->kind == GROUP  ? set_group(&l->config->arena, field, value, err)
+                               : set_text(l, s, field, value, err);
 }
 
 static gb_status set_placement(loader *l, const char *key, const char *value, gb_error *err)

@@ -18,7 +18,7 @@ typedef struct gbd_config {
     gb_names listen, kernel_dirs, backends, published;
     const char *state_dir, *cache_dir;
     gbd_level log_level;
-    uint64_t drain_timeout;
+    uint64_t drain_delay, drain_timeout;
 
     struct gbd_admin_group {
         bool exists;
@@ -27,6 +27,12 @@ typedef struct gbd_config {
         size_t member_count;
     } admin_group;
     uint64_t socket_mode;
+    const char *tokens;
+    bool allow_insecure_network;
+
+    struct {
+        const char *certificate, *key, *client_ca;
+    } tls;
 
     struct {
         uint64_t message, unread_replies, stall, requests, kernels, definitions, cache, buffers;

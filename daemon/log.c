@@ -3,6 +3,9 @@
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -15,6 +18,18 @@ const char *gbd_level_name(gbd_level level)
     return NAMES[level];
 }
 
+/* systemd says which socket it has made the standard error. */
+static bool goes_to_journal(void)
+{
+    const char *stream = getenv("JOURNAL_STREAM");
+    struct stat info;
+    char own[48];
+    if (!stream || fstat(STDERR_FILENO, &info) != 0)
+        return false;
+    snprintf(own, sizeof own, "%ju:%ju", (uintmax_t)info.st_dev, (uintmax_t)info.st_ino);
+    return strcmp(stream, own) == 0;
+}
+
 void gbd_log_set_level(gbd_level level)
 {
     threshold = level;
@@ -25,7 +40,11 @@ void gbd_log(gbd_level level, const char *format, ...)
     if (level > threshold)
         return;
     char line[2048];
-    size_t length = (size_t)snprintf(line, sizeof line, "gpubridged: %s: ", gbd_level_name(level));
+    static const int PRIORITIES[] = {LOG_ERR, LOG_WARNING, LOG_INFO, LOG_DEBUG};
+    size_t length =
+        (size_t)(goes_to_journal()
+                     ? snprintf(line, sizeof line, "<%d>", PRIORITIES[level])
+                     : snprintf(line, sizeof line, "gpubridged: %s: ", gbd_level_name(level)));
     va_list args;
     va_start(args, format);
     vsnprintf(line + length, sizeof line - length, format, args);

@@ -1,6 +1,9 @@
 embedded = custom_target(input: built_in_files, output: 'embedded.c',
   command: [embed, 'gbd_embedded_files', '@OUTPUT@', '@INPUT@'])
 
+embedded_descriptors = custom_target(input: descriptor_sets, output: 'descriptor_sets.c',
+  command: [embed, 'gbd_descriptor_sets', '@OUTPUT@', '@INPUT@'])
+
 daemon_sources = files(
   'catalog/catalog.c',
   'catalog/change.c',
@@ -10,18 +13,22 @@ daemon_sources = files(
   'catalog/store.c',
   'config.c',
   'daemon.c',
+  'door/access.c',
+  'door/connection.c',
   'door/doors.c',
   'door/endpoint.c',
   'door/front_door.c',
-  'door/lane_door.c',
   'door/peer.c',
   'door/resend.c',
+  'door/socket_door.c',
   'log.c',
   'loop/loop.c',
   'loop/nng_link.c',
   'loop/timer.c',
+  'loop/tls.c',
   'loop/unix_link.c',
   'memory/block.c',
+  'notify.c',
   'policy/batching.c',
   'policy/breaker.c',
   'policy/estimate.c',
@@ -29,6 +36,7 @@ daemon_sources = files(
   'policy/retry.c',
   'policy/share.c',
   'pool/builder.c',
+  'pool/chatter.c',
   'pool/discovery.c',
   'pool/install.c',
   'pool/process.c',
@@ -55,13 +63,31 @@ daemon_sources = files(
   'sched/tenant.c',
   'service/arguments.c',
   'service/buffers.c',
+  'service/health.c',
   'service/published.c',
   'service/run.c',
   'service/transfer.c',
+  'web/errand.c',
+  'web/grpc.c',
+  'web/guest.c',
+  'web/http.c',
+  'web/infer.c',
+  'web/metrics.c',
+  'web/models.c',
+  'web/rest.c',
+  'web/services.c',
+  'web/stream.c',
+  'web/tensors.c',
 )
 
-daemon_deps = [common_dep, dependency('libuv')]
+systemd_dep = dependency('libsystemd', required: get_option('systemd'))
+daemon_deps = [
+  common_dep, standard_protocols_dep, systemd_dep, dependency('libuv'), dependency('libnghttp2'),
+  dependency('jansson'), cc.find_library('http_parser', has_headers: 'http_parser.h'),
+  cc.find_library('mbedtls', has_headers: 'mbedtls/ssl.h'), cc.find_library('mbedx509'),
+  cc.find_library('mbedcrypto'),
+]
 daemon_dep = declare_dependency(
-  link_with: static_library('daemon', daemon_sources, graph_sources, embedded,
-    c_args: strict, dependencies: daemon_deps),
+  link_with: static_library('daemon', daemon_sources, graph_sources, embedded, embedded_descriptors,
+    c_args: strict + (systemd_dep.found() ? ['-DGB_HAVE_SYSTEMD'] : []), dependencies: daemon_deps),
   dependencies: daemon_deps)

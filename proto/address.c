@@ -26,7 +26,7 @@ static gb_status parse_host(const char *host, gb_address *address, gb_error *err
     const char *colon = strrchr(host, ':');
     uint64_t port;
     if (!colon || gb_parse_count(colon + 1, &port, NULL) != GB_OK || port > UINT16_MAX)
-        return gb_fail(err, GB_INVALID_ARGUMENT, "%s: expected tcp://HOST:PORT", address->url);
+        return gb_fail(err, GB_INVALID_ARGUMENT, "%s: expected HOST:PORT", address->url);
     int length = (int)(colon - host);
     bool bracketed = length >= 2 && host[0] == '[' && host[length - 1] == ']';
     address->framing = &gb_framing_tcp;
@@ -44,9 +44,19 @@ gb_status gb_address_parse(const char *url, gb_address *address, gb_error *err)
     const char *rest;
     if ((rest = gb_text_after(url, "ipc://")))
         return parse_path(rest, address, err);
-    if ((rest = gb_text_after(url, "tcp://")))
-        return parse_host(rest, address, err);
-    return gb_fail(err, GB_INVALID_ARGUMENT, "'%s' is neither ipc://PATH nor tcp://HOST:PORT", url);
+    /* For each protocol, without TLS and with it. */
+    static const char *const SCHEMES[] = {"tcp://",   "tls+tcp://", "grpc://",
+                                          "grpcs://", "http://",    "https://"};
+    for (unsigned i = 0; i < GB_COUNT(SCHEMES); i++) {
+        address->protocol = (gb_protocol)(i / 2);
+        address->tls = i % 2;
+        if ((rest = gb_text_after(url, SCHEMES[i])))
+            return parse_host(rest, address, err);
+    }
+    return gb_fail(err, GB_INVALID_ARGUMENT,
+                   "'%s' is neither ipc://PATH nor HOST:PORT after tcp://, tls+tcp://, grpc://, "
+                   "grpcs://, http:// or https://",
+                   url);
 }
 
 struct sockaddr_un gb_address_socket(const gb_address *address, const char *suffix)

@@ -13,9 +13,17 @@ enum {
     GB_URL_SIZE = 320
 };
 
+typedef enum gb_protocol {
+    GB_SPEAKS_NNG,
+    GB_SPEAKS_GRPC,
+    GB_SPEAKS_HTTP,
+} gb_protocol;
+
 typedef struct gb_address {
     char url[GB_URL_SIZE];
     const gb_framing *framing;
+    gb_protocol protocol;
+    bool tls;
     bool local;                 /* ipc:// */
     char location[GB_URL_SIZE]; /* the socket's path, or the host without its port */
 } gb_address;

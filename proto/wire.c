@@ -63,8 +63,8 @@ gb_status gb_wire_unpack(gb_arena *arena, const ProtobufCMessageDescriptor *type
         return gb_fail(err, GB_RESOURCE_EXHAUSTED,
                        "a message of %s has too many fields to decode; send fewer jobs at once",
                        gb_show_size(size).text);
-    return gb_fail(err, GB_INVALID_ARGUMENT, "these %zu bytes are not a gpubridge.v1.%s message",
-                   size, type->short_name);
+    return gb_fail(err, GB_INVALID_ARGUMENT, "these %zu bytes are not a %s message", size,
+                   type->short_name);
 }
 
 void *gb_wire_pack(gb_arena *arena, const ProtobufCMessage *message, size_t *size)

@@ -6,7 +6,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 BUILD_PACKAGES=(
     build-essential meson ninja-build pkg-config python3 protobuf-c-compiler libprotobuf-c-dev
     libuv1-dev libnng-dev libinih-dev libjansson-dev libxxhash-dev ocl-icd-opencl-dev
-    pocl-opencl-icd libopenblas-dev libclblast-dev
+    pocl-opencl-icd libopenblas-dev libclblast-dev libnghttp2-dev libhttp-parser-dev libmbedtls-dev
+    libseccomp-dev libsystemd-dev
 )
 # shellcheck disable=SC2034 # for the scripts that source this
 TEST_PACKAGES=(libcriterion-dev nng-utils oclgrind protobuf-compiler python3-numpy)

@@ -4,11 +4,19 @@
 #define GB_LIBC_STAND_IN
 
 // Under NVRTC these also define the C library's own names.
-#include <cuda/std/cfloat>
 #include <cuda/std/climits>
 #include <cuda/std/cstdint>
 
 typedef unsigned uint;
+
+#ifndef FLT_MAX
+#define FLT_MAX 3.40282347e+38f
+#define FLT_MIN 1.17549435e-38f
+#define FLT_EPSILON 1.19209290e-7f
+#define DBL_MAX 1.7976931348623157e+308
+#define DBL_MIN 2.2250738585072014e-308
+#define DBL_EPSILON 2.2204460492503131e-16
+#endif
 
 #ifndef INFINITY
 #define INFINITY __int_as_float(0x7f800000)

@@ -3,13 +3,16 @@
  * Each slot has a thread. A free thread takes the lock and reads orders until it meets a dispatch,
  * which it then runs itself. So orders take effect in sequence, and no dispatch changes threads. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <seccomp.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "backends/worker/mapping.h"
@@ -132,6 +135,24 @@ static gb_status load_backend(const char *path, gb_error *err)
     return GB_OK;
 }
 
+/* Drivers talk to local services and to the kernel. Nothing here has a use for a network. */
+static gb_status forbid_networks(gb_error *err)
+{
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    uint32_t deny = SCMP_ACT_ERRNO(EACCES);
+    int failure = !filter ? -ENOMEM
+                          : seccomp_rule_add(filter, deny, SCMP_SYS(socket), 1,
+                                             SCMP_A0(SCMP_CMP_GT, AF_NETLINK));
+    for (unsigned family = AF_UNIX + 1; !failure && family < AF_NETLINK; family++)
+        failure = seccomp_rule_add(filter, deny, SCMP_SYS(socket), 1, SCMP_A0(SCMP_CMP_EQ, family));
+    if (!failure && !(failure = seccomp_rule_add(filter, deny, SCMP_SYS(io_uring_setup), 0)))
+        failure = seccomp_load(filter);
+    seccomp_release(filter);
+    return failure ? gb_fail(err, GB_UNAVAILABLE, "cannot shut a worker off from the network: %s",
+                             strerror(-failure))
+                   : GB_OK;
+}
+
 static void confine(void)
 {
     /* Had the daemon died before this line, the first read or write of the socket would end us. */
@@ -171,7 +192,9 @@ int main(int argc, char **argv)
 
     gb_vec facts = {0};
     gb_error outcome = {0};
-    outcome.code = load_backend(argv[2], &outcome);
+    outcome.code = forbid_networks(&outcome);
+    if (outcome.code == GB_OK)
+        outcome.code = load_backend(argv[2], &outcome);
     if (outcome.code == GB_OK)
         outcome.code = probing ? worker.backend->probe(&facts, &outcome) : open_device(&outcome);
     gb_report_hello_send(&outcome, worker.backend && worker.backend->hotplug, &facts);

@@ -3,9 +3,9 @@
 #include "base/units.h"
 #include "client/gbctl/cli.h"
 #include "client/gbctl/input.h"
-#include "client/gbctl/json.h"
 #include "client/gbctl/output.h"
 #include "client/lib/client.h"
+#include "proto/json.h"
 
 /* How much of a file is in memory at a time. */
 #define PIECE (32 * GB_MIB)
@@ -118,7 +118,7 @@ gbc_exit gbc_buffer_list(gbc_cli *cli)
     GBC_TRY(gbc_call(cli, &GB_REQUEST(LIST_BUFFERS, list_buffers, &get), &reply));
     const Pb__ListBuffersReply *list = reply->list_buffers;
     if (cli->json) {
-        gbc_json_message(stdout, &list->base);
+        gb_json_message(stdout, &list->base);
         return GBC_DONE;
     }
     printf("%-20s %-10s %-10s %-4s %-16s %s\n", "BUFFER", "KIND", "SIZE", "TYPE", "SHAPE", "WHERE");

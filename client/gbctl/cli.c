@@ -3,8 +3,9 @@
 #include <stdarg.h>
 
 #include "base/text.h"
-#include "client/gbctl/json.h"
 #include "client/lib/client.h"
+#include "client/lib/transport.h"
+#include "proto/json.h"
 
 void gbc_remark(const char *format, ...)
 {
@@ -20,7 +21,7 @@ gbc_exit gbc_fail(const gbc_cli *cli, gbc_exit exit, const gb_error *err, const 
 {
     if (cli->json) {
         putchar('{');
-        gbc_json_error(stdout, err->code, err->message, err->retryable, log);
+        gb_json_error(stdout, err->code, err->message, err->retryable, log);
         puts("}");
         return exit;
     }
@@ -38,14 +39,27 @@ gbc_exit gbc_connect(gbc_cli *cli)
     gb_connect_options options = {.size = sizeof options,
                                   .url = cli->url,
                                   .timeout_us = gb_divide_up(cli->timeout, GB_US),
-                                  .no_lane = cli->no_lane};
+                                  .no_lane = cli->no_lane,
+                                  .ca_file = cli->ca_file,
+                                  .cert_file = cli->cert_file,
+                                  .server_name = cli->server_name,
+                                  .no_verify = cli->no_verify};
     gb_error err;
+    if (cli->token_file && gb_token_file_read(cli->token_file, &cli->arena, &options.token, &err))
+        return gbc_fail(cli, GBC_BAD_USAGE, &err, NULL);
     if (cli->client || gb_connect_with(&options, &cli->client, &err) == GB_OK)
         return GBC_DONE;
     if (err.code == GB_UNAVAILABLE)
-        gb_error_append(&err, "; start one with 'gpubridged', or name one with --url");
-    return gbc_fail(cli, err.code == GB_INVALID_ARGUMENT ? GBC_BAD_USAGE : GBC_NO_DAEMON, &err,
-                    NULL);
+        gb_error_append(
+            &err,
+            "; start one with 'gpubridged' or 'systemctl start gpubridge', or name one with --url");
+    if (err.code == GB_PERMISSION_DENIED)
+        gb_error_append(&err, "; the service's socket is for members of the group gpubridge");
+    return gbc_fail(cli,
+                    err.code == GB_INVALID_ARGUMENT  ? GBC_BAD_USAGE
+                    : err.code == GB_UNAUTHENTICATED ? GBC_REFUSED
+                                                     : GBC_NO_DAEMON,
+                    &err, NULL);
 }
 
 gbc_exit gbc_call(gbc_cli *cli, Pb__Request *request, Pb__Reply **reply)

@@ -15,6 +15,8 @@ typedef struct gbc_cli {
     gb_names operands; /* after the command's own words */
 
     const char *url;
+    const char *token_file, *ca_file, *cert_file, *server_name;
+    bool no_verify;
     uint64_t timeout;
     bool json, no_lane, verbose, help;
 

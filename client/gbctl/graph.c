@@ -2,8 +2,8 @@
 #include "client/lib/graph.h"
 #include "client/gbctl/cli.h"
 #include "client/gbctl/graph_file.h"
-#include "client/gbctl/json.h"
 #include "client/lib/client.h"
+#include "proto/json.h"
 
 static gbc_exit load(gbc_cli *cli)
 {
@@ -35,7 +35,7 @@ gbc_exit gbc_graph_check(gbc_cli *cli)
     const Pb__KernelInfo *info;
     GBC_TRY(inspect(cli, &info));
     if (cli->json) {
-        gbc_json_message(stdout, &info->base);
+        gb_json_message(stdout, &info->base);
         return GBC_DONE;
     }
     printf("%s is valid: %zu node%s, for", info->id, info->n_nodes, info->n_nodes == 1 ? "" : "s");

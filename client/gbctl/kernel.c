@@ -3,9 +3,9 @@
 
 #include "base/units.h"
 #include "client/gbctl/cli.h"
-#include "client/gbctl/json.h"
 #include "client/lib/client.h"
 #include "descriptor/kernel_file.h"
+#include "proto/json.h"
 
 gbc_exit gbc_kernel_list(gbc_cli *cli)
 {
@@ -14,7 +14,7 @@ gbc_exit gbc_kernel_list(gbc_cli *cli)
     GBC_TRY(gbc_call(cli, &GB_REQUEST(LIST_KERNELS, list_kernels, &get), &reply));
     const Pb__ListKernelsReply *list = reply->list_kernels;
     if (cli->json) {
-        gbc_json_message(stdout, &list->base);
+        gb_json_message(stdout, &list->base);
         return GBC_DONE;
     }
     printf("%-24s %-9s %s\n", "KERNEL", "ORIGIN", "SUMMARY");
@@ -59,7 +59,7 @@ static void show_details(const Pb__KernelInfo *info)
 static gbc_exit show(const gbc_cli *cli, const Pb__KernelInfo *info, const char *verb)
 {
     if (cli->json || !info) {
-        gbc_json_message(stdout, info ? &info->base : NULL);
+        gb_json_message(stdout, info ? &info->base : NULL);
     } else if (verb) {
         printf("%s %s: ", verb, info->id);
         show_builds(info);

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "client/gbctl/arguments.h"
-#include "client/gbctl/json.h"
+#include "proto/json.h"
 
 enum {
     COPIES = 8, /* enough that some share a launch, whatever the free slots */
@@ -86,13 +86,13 @@ static void report_json(const verifier *v, const char *way, const finding *f)
 {
     printf("%s{\"device\":\"%s\",\"way\":\"%s\",\"ok\":%s,\"largest_difference\":",
            v->reported ? "," : "{\"checks\":[", v->device, way, f->wrong ? "false" : "true");
-    gbc_json_number(stdout, (gb_number){GB_F64, .real = f->difference}, GB_F64);
+    gb_json_number(stdout, (gb_number){GB_F64, .real = f->difference}, GB_F64);
     printf(",\"unwritten\":%" PRIu64, f->unwritten);
     if (f->output)
         printf(",\"output\":\"%s\",\"index\":%" PRIu64, f->output, f->index);
     if (f->failure.code != GB_OK) {
         putchar(',');
-        gbc_json_error(stdout, f->failure.code, f->failure.message, false, NULL);
+        gb_json_error(stdout, f->failure.code, f->failure.message, false, NULL);
     }
     putchar('}');
 }

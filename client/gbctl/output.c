@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
-#include "client/gbctl/json.h"
+#include "proto/json.h"
 #include "proto/npy.h"
 
 static gb_number element_at(const gbc_array *array, uint64_t index)
@@ -37,7 +37,7 @@ static void write_json_run(FILE *out, const gbc_array *array, uint64_t *index, u
     fputc('[', out);
     for (uint64_t i = 0; i < count; i++) {
         fputs(i ? "," : "", out);
-        gbc_json_number(out, element_at(array, (*index)++), array->type);
+        gb_json_number(out, element_at(array, (*index)++), array->type);
     }
     fputc(']', out);
 }
@@ -145,7 +145,7 @@ gb_status gbc_output_write(const char *path, const gbc_array *array, gb_error *e
         if (array->rank)
             write_json_level(file.stream, array, 0, &(uint64_t){0});
         else
-            gbc_json_number(file.stream, element_at(array, 0), array->type);
+            gb_json_number(file.stream, element_at(array, 0), array->type);
         fputc('\n', file.stream);
     } else if (gbc_array_count(array)) {
         fwrite(array->data, gb_type_size(array->type), gbc_array_count(array), file.stream);

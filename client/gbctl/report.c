@@ -4,9 +4,9 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "client/gbctl/json.h"
 #include "client/gbctl/output.h"
 #include "client/gbctl/trace.h"
+#include "proto/json.h"
 
 static const gbc_redirect *redirect_for(const gbc_report *report, const char *name)
 {
@@ -88,7 +88,7 @@ static void json_outputs(const gbc_report *report, const gb_outcome *outcome, bo
         if (redirect) {
             const char *buffer = gb_text_after(redirect->path, "buffer:");
             fputs(buffer ? ",\"buffer\":" : ",\"file\":", stdout);
-            gbc_json_string(stdout, buffer ? buffer : redirect->path);
+            gb_json_string(stdout, buffer ? buffer : redirect->path);
         } else if (!outcome->plan && !is_in_a_buffer(output)) {
             fputs(",\"data\":", stdout);
             gbc_output_flat_json(stdout, &array);
@@ -106,9 +106,9 @@ static void json_plan(const gb_plan *plan)
            plan->output_bytes, plan->working_bytes);
     for (size_t i = 0; i < plan->verdict_count; i++) {
         printf("%s{\"device\":", i ? "," : "");
-        gbc_json_string(stdout, plan->verdicts[i]->device);
+        gb_json_string(stdout, plan->verdicts[i]->device);
         printf(",\"eligible\":%s,\"reason\":", plan->verdicts[i]->eligible ? "true" : "false");
-        gbc_json_string(stdout, plan->verdicts[i]->reason);
+        gb_json_string(stdout, plan->verdicts[i]->reason);
         putchar('}');
     }
     putchar(']');
@@ -130,7 +130,7 @@ static void json_outcome(const gbc_report *report, const gb_outcome *outcome, bo
 {
     putchar('{');
     if (outcome->code != GB_OK) {
-        gbc_json_error(stdout, outcome->code, outcome->message, outcome->retryable, outcome->log);
+        gb_json_error(stdout, outcome->code, outcome->message, outcome->retryable, outcome->log);
         if (!*outcome->device) {
             putchar('}');
             return;
@@ -138,9 +138,9 @@ static void json_outcome(const gbc_report *report, const gb_outcome *outcome, bo
         putchar(',');
     }
     fputs("\"kernel\":", stdout);
-    gbc_json_string(stdout, report->kernel);
+    gb_json_string(stdout, report->kernel);
     fputs(",\"device\":", stdout);
-    gbc_json_string(stdout, outcome->device);
+    gb_json_string(stdout, outcome->device);
     printf(",\"attempts\":%u,\"fallback\":%s", outcome->attempts,
            outcome->fallback ? "true" : "false");
     if (outcome->code == GB_OK && outcome->plan)
@@ -151,7 +151,7 @@ static void json_outcome(const gbc_report *report, const gb_outcome *outcome, bo
                outcome->batch_size, outcome->queue_us, outcome->transfer_us, outcome->execute_us);
     if (outcome->code == GB_OK && *outcome->log) {
         fputs(",\"log\":", stdout);
-        gbc_json_string(stdout, outcome->log);
+        gb_json_string(stdout, outcome->log);
     }
     json_nodes(outcome);
     if (outcome->code == GB_OK)

@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "client/gbctl/cli.h"
-#include "client/gbctl/json.h"
 #include "client/lib/client.h"
+#include "proto/json.h"
 
 static void show_absent(Pb__Absence *const *absent, size_t count)
 {
@@ -34,7 +34,7 @@ gbc_exit gbc_status(gbc_cli *cli)
     GBC_TRY(gbc_call(cli, &GB_REQUEST(GET_STATUS, get_status, &get), &reply));
     const Pb__GetStatusReply *s = reply->get_status;
     if (cli->json) {
-        gbc_json_message(stdout, &s->base);
+        gb_json_message(stdout, &s->base);
         return GBC_DONE;
     }
     printf("gpubridged %s is %s (pid %u, up %s); you are %s, with the %s role\n", s->version,
@@ -58,7 +58,7 @@ gbc_exit gbc_devices(gbc_cli *cli)
     GBC_TRY(gbc_call(cli, &GB_REQUEST(LIST_DEVICES, list_devices, &get), &reply));
     const Pb__ListDevicesReply *list = reply->list_devices;
     if (cli->json) {
-        gbc_json_message(stdout, &list->base);
+        gb_json_message(stdout, &list->base);
         return GBC_DONE;
     }
     printf("%-16s %-4s %-8s %-10s %s\n", "DEVICE", "KIND", "STATE", "MEMORY", "NAME");

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "client/gbctl/json.h"
+#include "proto/json.h"
 
 static int by_start(const void *a, const void *b)
 {
@@ -29,7 +29,7 @@ static void write_events(FILE *out, const gb_node_time **nodes, size_t count, ui
             track++;
         free_from[track] = node->end_ns;
         fputs(",\n{\"name\":", out);
-        gbc_json_string(out, node->name);
+        gb_json_string(out, node->name);
         fprintf(out, ",\"ph\":\"X\",\"pid\":1,\"tid\":%zu,", track + 1);
         write_us(out, "ts", node->start_ns);
         fputc(',', out);

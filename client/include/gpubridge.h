@@ -89,6 +89,13 @@ typedef struct gb_connect_options {
     uint64_t wait_us;    /* how long to keep trying while no daemon is there */
     uint64_t timeout_us; /* the deadline of each call that sets none of its own */
     bool no_lane;        /* go through NNG even where the faster local lane is offered */
+
+    /* Over a network. Where one is NULL, the variable beside it counts. */
+    const char *token;       /* $GPUBRIDGE_TOKEN, or the content of $GPUBRIDGE_TOKEN_FILE */
+    const char *ca_file;     /* $GPUBRIDGE_CA_FILE, else the system's authorities */
+    const char *cert_file;   /* $GPUBRIDGE_CERT_FILE: this client's certificate and its key */
+    const char *server_name; /* that the daemon's certificate must have, if not the URL's host */
+    bool no_verify;          /* believe any certificate */
 } gb_connect_options;
 
 /* On failure, `*client` is NULL. A client that loses its daemon fails the calls in flight with

@@ -32,7 +32,7 @@ struct gb_client {
     pthread_mutex_t lock;
     unsigned generation; /* of the process that made it */
     gb_connect_options options;
-    char *url;
+    gb_arena texts;            /* of the options */
     gb_connection *connection; /* NULL between a loss and the next call */
     uint64_t last_heard;
     _Atomic uint64_t message_limit; /* 0 until it is known */
@@ -248,20 +248,6 @@ static gb_status ensure_connection(gb_client *client, gb_error *err)
                               : gb_dial(&client->options, client->epoll, &client->connection, err);
 }
 
-static gb_status enqueue(gb_client *client, const Pb__Request *request, int fd, gb_error *err)
-{
-    gb_connection *connection = client->connection;
-    gb_route route = gb_route_of((uint32_t)request->id);
-    size_t size = pb__request__get_packed_size(request);
-    size_t whole = gb_frame_header_size(connection->framing, &route) + size;
-    uint8_t *frame = fd >= 0 ? gb_outbox_reserve_with_fd(&connection->out, whole, fd)
-                             : gb_outbox_reserve(&connection->out, whole);
-    if (!frame)
-        return gb_out_of_memory(err);
-    pb__request__pack(request, gb_frame_put_header(connection->framing, &route, size, frame));
-    return GB_OK;
-}
-
 static gb_status start_locked(gb_client *client, gb_call *call, Pb__Request *request, bool more,
                               gb_error *err)
 {
@@ -270,8 +256,8 @@ static gb_status start_locked(gb_client *client, gb_call *call, Pb__Request *req
         client->last_id = client->last_id % INT32_MAX + 1;
     while (gb_map_get(&client->in_flight, client->last_id));
     request->id = client->last_id;
-    GB_TRY(
-        enqueue(client, request, client->connection->transport->carries_fds ? call->fd : -1, err));
+    GB_TRY(gb_connection_enqueue(client->connection, request,
+                                 client->connection->transport->carries_fds ? call->fd : -1, err));
     call->id = client->last_id;
     if (!gb_map_put(&client->in_flight, call->id, call)) {
         lose_connection(client); /* the only way to take the request back */
@@ -364,7 +350,7 @@ void gb_notify(gb_client *client, const Pb__Request *request)
     if (is_forked(client))
         return;
     pthread_mutex_lock(&client->lock);
-    if (client->connection && enqueue(client, request, -1, NULL) == GB_OK)
+    if (client->connection && gb_connection_enqueue(client->connection, request, -1, NULL) == GB_OK)
         flush(client);
     pthread_mutex_unlock(&client->lock);
 }
@@ -460,8 +446,7 @@ int gb_poll_fd(gb_client *client)
 static gb_status open_client(gb_client *client, const gb_connect_options *options, gb_error *err)
 {
     GB_TRY(gb_options_read(&client->options, sizeof client->options, options, err));
-    if (client->options.url && !(client->options.url = client->url = strdup(client->options.url)))
-        return gb_out_of_memory(err);
+    GB_TRY(gb_dial_prepare(&client->options, &client->texts, err));
     client->epoll = epoll_create1(EPOLL_CLOEXEC);
     client->interrupt = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (!watch(client->epoll, client->interrupt))
@@ -510,6 +495,6 @@ void gb_disconnect(gb_client *client)
     close_fd(&client->interrupt);
     close_fd(&client->epoll);
     gb_map_free(&client->in_flight);
-    free(client->url);
+    gb_arena_free(&client->texts);
     free(client);
 }

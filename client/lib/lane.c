@@ -43,9 +43,10 @@ static bool connect_by(int fd, const struct sockaddr_un *name, uint64_t deadline
     return fcntl(fd, F_SETFL, O_NONBLOCK) == 0;
 }
 
-static gb_status lane_open(const gb_address *address, int epoll, uint64_t deadline,
-                           gb_connection **out, gb_error *err)
+static gb_status lane_open(const gb_address *address, const gb_connect_options *options, int epoll,
+                           uint64_t deadline, gb_connection **out, gb_error *err)
 {
+    (void)options;
     lane *self = calloc(1, sizeof *self);
     if (!self)
         return gb_out_of_memory(err);

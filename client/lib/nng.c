@@ -1,7 +1,9 @@
-/* ipc:// and tcp:// through NNG's streams.
+/* ipc://, tcp:// and tls+tcp:// through NNG's streams.
  *
  * A REQ socket would send a request again after a reconnect, which runs a job twice, and would hide
  * that the connection was lost. A stream with REQ's framing does neither. */
+#include <nng/nng.h>
+#include <nng/supplemental/tls/tls.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -71,11 +73,41 @@ static void stream_close(gb_connection *connection, bool forked)
     free(self);
 }
 
+static const char *system_authorities(void)
+{
+    static const char DEBIAN[] = "/etc/ssl/certs/ca-certificates.crt";
+    return access(DEBIAN, R_OK) == 0 ? DEBIAN : "/etc/pki/tls/certs/ca-bundle.crt";
+}
+
+static gb_status use_file(nng_stream_dialer *dialer, const char *option, const char *path,
+                          gb_error *err)
+{
+    int failure = path ? nng_stream_dialer_set_string(dialer, option, path) : 0;
+    return failure ? gb_fail(err, GB_INVALID_ARGUMENT, "cannot use %s for TLS: %s", path,
+                             nng_strerror(failure))
+                   : GB_OK;
+}
+
+static gb_status set_up_tls(nng_stream_dialer *dialer, const gb_connect_options *options,
+                            gb_error *err)
+{
+    if (nng_stream_dialer_set_int(dialer, NNG_OPT_TLS_AUTH_MODE,
+                                  options->no_verify ? NNG_TLS_AUTH_MODE_NONE
+                                                     : NNG_TLS_AUTH_MODE_REQUIRED) ||
+        (options->server_name &&
+         nng_stream_dialer_set_string(dialer, NNG_OPT_TLS_SERVER_NAME, options->server_name)))
+        return gb_out_of_memory(err);
+    if (!options->no_verify)
+        GB_TRY(use_file(dialer, NNG_OPT_TLS_CA_FILE,
+                        options->ca_file ? options->ca_file : system_authorities(), err));
+    return use_file(dialer, NNG_OPT_TLS_CERT_KEY_FILE, options->cert_file, err);
+}
+
 static int dial(nng_connection *self, const gb_address *address, uint64_t deadline)
 {
     nng_aio *aio;
-    int failure = nng_stream_dialer_alloc(&self->dialer, address->url);
-    if (failure || (failure = nng_aio_alloc(&aio, NULL, NULL)))
+    int failure = nng_aio_alloc(&aio, NULL, NULL);
+    if (failure)
         return failure;
     if (!address->local)
         nng_stream_dialer_set_bool(self->dialer, NNG_OPT_TCP_NODELAY, true);
@@ -91,8 +123,8 @@ static int dial(nng_connection *self, const gb_address *address, uint64_t deadli
     return failure;
 }
 
-static gb_status stream_open(const gb_address *address, int epoll, uint64_t deadline,
-                             gb_connection **out, gb_error *err)
+static gb_status stream_open(const gb_address *address, const gb_connect_options *options,
+                             int epoll, uint64_t deadline, gb_connection **out, gb_error *err)
 {
     if (!nng_is_usable())
         return gb_fail(err, GB_FAILED_PRECONDITION,
@@ -106,9 +138,11 @@ static gb_status stream_open(const gb_address *address, int epoll, uint64_t dead
     struct epoll_event event = {.events = EPOLLIN};
     int failure = self->event < 0 || epoll_ctl(epoll, EPOLL_CTL_ADD, self->event, &event) != 0
                       ? NNG_ENOFILES
-                      : dial(self, address, deadline);
-    if (failure) {
+                      : nng_stream_dialer_alloc(&self->dialer, address->url);
+    gb_status status = !failure && address->tls ? set_up_tls(self->dialer, options, err) : GB_OK;
+    if (status != GB_OK || failure || (failure = dial(self, address, deadline))) {
         stream_close(&self->base, false);
+        GB_TRY(status);
         if (failure == NNG_EPERM)
             return gb_fail(err, GB_PERMISSION_DENIED, "%s", nng_strerror(failure));
         return gb_fail_retryable(err, GB_UNAVAILABLE, "%s", nng_strerror(failure));

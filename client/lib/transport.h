@@ -3,6 +3,7 @@
 
 #include "proto/address.h"
 #include "proto/stream.h"
+#include "proto/wire.h"
 
 typedef struct gb_connection {
     const struct gb_transport *transport;
@@ -15,8 +16,8 @@ typedef struct gb_connection {
 typedef struct gb_transport {
     bool carries_fds;
     /* Connects, but does not greet. */
-    gb_status (*open)(const gb_address *address, int epoll, uint64_t deadline, gb_connection **out,
-                      gb_error *err);
+    gb_status (*open)(const gb_address *address, const gb_connect_options *options, int epoll,
+                      uint64_t deadline, gb_connection **out, gb_error *err);
     /* Each returns false once the connection is lost. */
     bool (*send)(gb_connection *connection);
     bool (*receive)(gb_connection *connection);
@@ -28,7 +29,16 @@ typedef struct gb_transport {
 
 extern const gb_transport gb_lane_transport, gb_nng_transport;
 
-/* Finds the daemon as gb_connect_options says, and exchanges greetings. */
+/* Frames a request in the outbox, with `fd` unless that is -1. */
+gb_status gb_connection_enqueue(gb_connection *connection, const Pb__Request *request, int fd,
+                                gb_error *err);
+
+gb_status gb_token_file_read(const char *path, gb_arena *arena, const char **token, gb_error *err);
+
+/* Copies the options' texts to the arena, and fills in what the environment says. */
+gb_status gb_dial_prepare(gb_connect_options *options, gb_arena *arena, gb_error *err);
+
+/* Finds the daemon as gb_connect_options says, exchanges greetings, and shows the token. */
 gb_status gb_dial(const gb_connect_options *options, int epoll, gb_connection **out, gb_error *err);
 
 /* Waits until the epoll descriptor is readable. False if the deadline came first. */

@@ -43,6 +43,7 @@ static gb_status keep(gbd_kernel *kernel, entry **out, gb_error *err)
         return gb_out_of_memory(err);
     }
     *added = (entry){.kernel = gbd_kernel_retain(kernel), .size = kernel->arena.taken};
+    kernel->actor->meters = &gbd_passing_meters;
     total_size += added->size;
     while (!gb_list_empty(&entries) &&
            (by_hash.count > gbd_settings->limits.definitions || total_size > MOST_KEPT))

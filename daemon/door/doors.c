@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "daemon/door/listener.h"
 
 enum {
@@ -17,18 +18,19 @@ static struct door {
     gbd_endpoint endpoint;
     int lock;
     gbd_front_door front;
-    gbd_lane_door lane;
+    gbd_socket_door socket;
 } doors[MOST_DOORS];
 
 static size_t door_count;
 
-gb_status gbd_doors_check(const gb_names *urls, gb_error *err)
+gb_status gbd_doors_check(const gbd_config *config, gb_error *err)
 {
+    const gb_names *urls = &config->listen;
     if (urls->count > MOST_DOORS)
         return gb_fail(err, GB_INVALID_ARGUMENT, "the daemon listens on at most %d URLs",
                        MOST_DOORS);
     for (size_t i = 0; i < urls->count; i++)
-        GB_TRY(gbd_endpoint_parse(urls->items[i], &(gbd_endpoint){0}, err));
+        GB_TRY(gbd_endpoint_parse(urls->items[i], config, &(gbd_endpoint){0}, err));
     return GB_OK;
 }
 
@@ -71,13 +73,14 @@ static gb_status claim(struct door *door, gb_error *err)
     return gb_file_fail(err, "lock", path);
 }
 
-gb_status gbd_doors_claim(const gb_names *urls, gb_error *err)
+gb_status gbd_doors_claim(const gbd_config *config, gb_error *err)
 {
-    GB_TRY(gbd_doors_check(urls, err));
+    const gb_names *urls = &config->listen;
+    GB_TRY(gbd_doors_check(config, err));
     while (door_count < urls->count) {
         struct door *door = &doors[door_count];
         door->lock = -1;
-        GB_TRY(gbd_endpoint_parse(urls->items[door_count++], &door->endpoint, err));
+        GB_TRY(gbd_endpoint_parse(urls->items[door_count++], config, &door->endpoint, err));
         if (door->endpoint.address.local)
             GB_TRY(claim(door, err));
     }
@@ -88,8 +91,8 @@ gb_status gbd_doors_open(gb_error *err)
 {
     /* Scripts wait for the ipc:// socket to appear, so that comes last. */
     for (struct door *door = doors; door < doors + door_count; door++)
-        GB_TRY(door->endpoint.address.local
-                   ? gbd_lane_door_open(&door->lane, &door->endpoint, err)
+        GB_TRY(!gb_text_after(door->endpoint.address.url, "tcp://")
+                   ? gbd_socket_door_open(&door->socket, &door->endpoint, err)
                    : gbd_front_door_open(&door->front, &door->endpoint, err));
     for (struct door *door = doors; door < doors + door_count; door++)
         if (door->endpoint.address.local)
@@ -102,7 +105,7 @@ void gbd_doors_close(void)
     for (; door_count; door_count--) {
         struct door *door = &doors[door_count - 1];
         gbd_front_door_close(&door->front);
-        gbd_lane_door_close(&door->lane);
+        gbd_socket_door_close(&door->socket);
         if (door->lock >= 0)
             close(door->lock);
     }

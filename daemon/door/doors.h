@@ -1,13 +1,13 @@
 /* Every place that the daemon listens. */
 #pragma once
 
-#include "descriptor/criteria.h"
+#include "daemon/config.h"
 
-/* Only parses the URLs. */
-gb_status gbd_doors_check(const gb_names *urls, gb_error *err);
+/* Only parses and judges the URLs. */
+gb_status gbd_doors_check(const gbd_config *config, gb_error *err);
 
 /* Takes a lock beside each socket, so that a second daemon stops before it has touched anything. */
-gb_status gbd_doors_claim(const gb_names *urls, gb_error *err);
+gb_status gbd_doors_claim(const gbd_config *config, gb_error *err);
 
 gb_status gbd_doors_open(gb_error *err);
 

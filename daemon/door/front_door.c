@@ -6,9 +6,14 @@ static void admit(const gbd_front_door *door, nng_stream *stream)
     const gbd_endpoint *endpoint = door->endpoint;
     uint64_t user;
     uint64_t group;
-    if (!endpoint->address.local) {
+    nng_sockaddr from;
+    if (!endpoint->address.local && nng_stream_get_addr(stream, NNG_OPT_REMADDR, &from) == 0) {
         nng_stream_set_bool(stream, NNG_OPT_TCP_NODELAY, true);
-        gbd_endpoint_admit_loopback(gbd_nng_link_open(stream));
+        nng_stream_set_bool(stream, NNG_OPT_TCP_KEEPALIVE, true);
+        gbd_endpoint_admit_remote(endpoint, gbd_nng_link_open(stream),
+                                  from.s_family == NNG_AF_INET
+                                      ? (gb_bytes){&from.s_in.sa_addr, sizeof from.s_in.sa_addr}
+                                      : (gb_bytes){from.s_in6.sa_addr, sizeof from.s_in6.sa_addr});
     } else if (nng_stream_get_uint64(stream, NNG_OPT_IPC_PEER_UID, &user) == 0 &&
                nng_stream_get_uint64(stream, NNG_OPT_IPC_PEER_GID, &group) == 0) {
         gbd_endpoint_admit_local(endpoint, gbd_nng_link_open(stream), &gb_framing_ipc, (uid_t)user,
@@ -48,12 +53,12 @@ static void wake(void *context)
 static void announce(const gbd_front_door *door)
 {
     const char *url = door->endpoint->address.url;
-    int port; /* which the system chose, if the URL has 0 */
+    int port;
     if (door->endpoint->address.local ||
         nng_stream_listener_get_int(door->listener, NNG_OPT_TCP_BOUND_PORT, &port) != 0)
         gbd_log(GBD_INFO, "listening on %s", url);
     else
-        gbd_log(GBD_INFO, "listening on %.*s:%d", (int)(strrchr(url, ':') - url), url, port);
+        gbd_announce_port(&door->endpoint->address, port);
 }
 
 gb_status gbd_front_door_open(gbd_front_door *door, const gbd_endpoint *endpoint, gb_error *err)

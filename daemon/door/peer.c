@@ -7,15 +7,18 @@
 #include <stdalign.h>
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "base/units.h"
+#include "daemon/door/connection.h"
 #include "daemon/door/resend.h"
 #include "daemon/rpc/call.h"
 
 /* An inbox or outbox above this size counts against the client's memory. */
 #define FREE_OF_CHARGE (512 * GB_KIB)
+#define LARGEST_FROM_A_STRANGER (64 * GB_KIB)
 
 typedef struct peer {
-    gb_list node;
+    gbd_connection connection;
     gbd_link *link;
     const gb_framing *framing;
     gbd_session session;
@@ -26,6 +29,11 @@ typedef struct peer {
     uint64_t inbox_charge, outbox_charge;
     gbd_timer stall;
     gbd_task resume;
+
+    bool is_remote;
+    gbd_arrival arrival;
+    char *token;        /* checked anew for each call, since a reload may take it away */
+    gbd_timer stranger; /* until it has shown one that it needs */
 } peer;
 
 typedef struct exchange {
@@ -39,8 +47,6 @@ typedef struct exchange {
     /* Enough for the call of a small job, which then takes one allocation. */
     alignas(max_align_t) char request_room[2304], reply_room[1024];
 } exchange;
-
-static gb_list peers = {&peers, &peers};
 
 static void resume(gbd_task *task);
 
@@ -61,6 +67,7 @@ static void close_peer(peer *p, const char *reason)
                 reason);
     p->closed = true;
     gbd_timer_stop(&p->stall);
+    gbd_timer_stop(&p->stranger);
     gbd_defer(&p->resume, resume);
     gbd_session_abandon(&p->session, &GONE);
     if (!p->decoding) { /* else another thread is reading the inbox */
@@ -78,7 +85,8 @@ static void reap(peer *p)
     set_charge(p, &p->outbox_charge, 0);
     gbd_session_close(&p->session);
     gbd_resend_free(&p->resends);
-    gb_list_remove(&p->node);
+    gb_list_remove(&p->connection.link);
+    free(p->token);
     free(p);
 }
 
@@ -177,11 +185,42 @@ static void decode(gbd_chore *chore)
         x->refusal = gb_arena_copy(&x->call.arena, &err, sizeof err);
 }
 
+/* A stranger has no call under way and owns nothing, so its session can start anew. */
+static gb_status welcome(peer *p, const gbd_identity *identity, const char *token, gb_error *err)
+{
+    gbd_client *client;
+    free(p->token);
+    if (!(p->token = strdup(token)))
+        return gb_out_of_memory(err);
+    GB_TRY(gbd_client_open(identity->principal, identity->role, &client, err));
+    set_charge(p, &p->outbox_charge, 0);
+    gbd_session_close(&p->session);
+    gbd_session_init(&p->session, client);
+    gbd_timer_stop(&p->stranger);
+    return GB_OK;
+}
+
+static gb_status authenticate(peer *p, const char *token, gb_error *err)
+{
+    gbd_identity identity;
+    gbd_client *client = p->session.client;
+    token = *token || !p->token ? token : p->token;
+    GB_TRY(gbd_arrival_identify(p->arrival, (gb_bytes){token, strlen(token)}, &identity, err));
+    if (client->role == GBD_ROLE_NONE)
+        return welcome(p, &identity, token, err);
+    if (strcmp(identity.principal, client->principal->name) != 0)
+        return gb_fail(err, GB_UNAUTHENTICATED, "this connection is %s's; open another",
+                       client->principal->name);
+    client->role = identity.role;
+    return GB_OK;
+}
+
 static void start_call(gbd_chore *chore)
 {
     exchange *x = GB_OWNER(chore, exchange, chore);
     peer *p = x->peer;
     const Pb__Request *request = x->call.request;
+    gb_error err;
     p->decoding = false;
     if (request && request->method_case == PB__REQUEST__METHOD_CREATE_BUFFER &&
         request->create_buffer->shared)
@@ -191,7 +230,9 @@ static void start_call(gbd_chore *chore)
     gbd_defer(&p->resume, resume);
     if (p->closed)
         end_exchange(x);
-    else if (x->call.request)
+    else if (request && p->is_remote && authenticate(p, request->token, &err) != GB_OK)
+        gbd_call_refuse(&x->call, &err);
+    else if (request)
         gbd_call_start(&x->call);
     else if (x->refusal)
         gbd_call_refuse(&x->call, x->refusal);
@@ -203,6 +244,10 @@ static void start_call(gbd_chore *chore)
 static gb_status admit_message(peer *p, uint64_t size, gb_error *err)
 {
     uint64_t limit = gbd_settings->limits.message;
+    if (size > LARGEST_FROM_A_STRANGER && p->session.client->role == GBD_ROLE_NONE)
+        return gb_fail(err, GB_UNAUTHENTICATED,
+                       "this daemon needs a token, first in a request of at most %s",
+                       gb_show_size(LARGEST_FROM_A_STRANGER).text);
     if (size > limit)
         return gb_fail(err, GB_RESOURCE_EXHAUSTED, "a message of %s is over the limit of %s",
                        gb_show_size(size).text, gb_show_size(limit).text);
@@ -274,7 +319,9 @@ static bool take_skipped(peer *p)
 static bool may_take(const peer *p)
 {
     return !p->closed && !p->decoding && p->link &&
-           p->link->out.size <= gbd_settings->limits.unread_replies;
+           p->link->out.size <= (p->session.client->role == GBD_ROLE_NONE
+                                     ? LARGEST_FROM_A_STRANGER
+                                     : gbd_settings->limits.unread_replies);
 }
 
 static void on_stall(gbd_timer *timer)
@@ -329,55 +376,57 @@ static void on_lost(void *owner)
     close_peer(owner, NULL);
 }
 
-void gbd_peer_open(gbd_link *link, const gb_framing *framing, const char *principal, gbd_role role)
+static void on_still_a_stranger(gbd_timer *timer)
+{
+    close_peer(GB_OWNER(timer, peer, stranger), NULL);
+}
+
+static bool is_quiet(gbd_connection *connection)
+{
+    peer *p = GB_OWNER(connection, peer, connection);
+    bool unwritten = !p->closed && p->link->out.size;
+    if (unwritten)
+        gbd_link_flush(p->link); /* which also takes note of a small write that has ended */
+    return !p->exchanges && !unwritten;
+}
+
+static void abandon(gbd_connection *connection, const gb_error *why)
+{
+    gbd_session_abandon(&GB_OWNER(connection, peer, connection)->session, why);
+}
+
+static void close_connection(gbd_connection *connection)
+{
+    close_peer(GB_OWNER(connection, peer, connection), NULL);
+}
+
+void gbd_peer_open(gbd_link *link, const gb_framing *framing, const gbd_identity *identity,
+                   const gbd_arrival *arrival)
 {
     static const gbd_link_events EVENTS = {on_read, on_written, on_lost};
-    static uint64_t next_complaint;
+    static const gbd_connection_kind KIND = {NULL, is_quiet, abandon, close_connection};
     gb_error err;
     gbd_client *client;
     uint8_t *greeting = link ? gb_outbox_reserve(&link->out, GB_GREETING_SIZE) : NULL;
     peer *p = greeting ? calloc(1, sizeof *p) : NULL;
-    if ((p ? gbd_client_open(principal, role, &client, &err) : gb_out_of_memory(&err)) != GB_OK) {
-        if (gb_now() >= next_complaint) {
-            gbd_log(GBD_WARNING, "refusing a connection: %s", err.message);
-            next_complaint = gb_now() + GB_SECOND;
-        }
+    if ((p ? gbd_client_open(identity->principal, identity->role, &client, &err)
+           : gb_out_of_memory(&err)) != GB_OK) {
+        gbd_connection_refused(&err);
         gbd_link_close(link);
         free(p);
         return;
     }
     p->link = link;
     p->framing = framing;
+    p->is_remote = arrival;
+    p->arrival = arrival ? *arrival : (gbd_arrival){0};
+    if (identity->role == GBD_ROLE_NONE)
+        gbd_timer_set(&p->stranger, gb_now() + gbd_settings->limits.stall, on_still_a_stranger);
     gbd_session_init(&p->session, client);
-    gb_list_append(&peers, &p->node);
+    gbd_connection_enlist(&p->connection, &KIND);
     link->events = &EVENTS;
     link->owner = p;
     memcpy(greeting, framing->daemon_greeting, GB_GREETING_SIZE);
     gbd_link_flush(link);
     take_all(p);
-}
-
-bool gbd_peers_are_quiet(void)
-{
-    bool quiet = true;
-    gb_list_each (p, &peers, peer, node) {
-        bool unwritten = !p->closed && p->link->out.size;
-        if (unwritten)
-            gbd_link_flush(p->link); /* which also takes note of a small write that has ended */
-        quiet &= !p->exchanges && !unwritten;
-    }
-    return quiet;
-}
-
-void gbd_peers_abandon(const gb_error *why)
-{
-    gb_list_each (p, &peers, peer, node)
-        gbd_session_abandon(&p->session, why);
-}
-
-bool gbd_peers_close(void)
-{
-    gb_list_each (p, &peers, peer, node)
-        close_peer(p, NULL);
-    return gb_list_empty(&peers);
 }

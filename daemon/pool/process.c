@@ -1,6 +1,7 @@
 #include "daemon/pool/process.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -10,6 +11,7 @@
 #include "base/units.h"
 #include "daemon/config.h"
 #include "daemon/loop/link.h"
+#include "daemon/pool/chatter.h"
 #include "daemon/pool/install.h"
 
 #define LARGEST_REPORT (8 * GB_MIB)
@@ -26,6 +28,7 @@ struct gbd_process {
 };
 
 static size_t alive;
+static bool foreign;
 
 static void end(gbd_process *process)
 {
@@ -94,7 +97,13 @@ static bool take_hello(gbd_process *process, gb_bytes body)
     gb_report_hello report;
     if (!gb_bytes_take(&body, &report, sizeof report))
         return false;
-    if (strncmp(report.version, GB_VERSION, sizeof report.version) != 0) {
+    bool was_foreign = foreign;
+    if ((foreign = strncmp(report.version, GB_VERSION, sizeof report.version) != 0)) {
+        if (!was_foreign)
+            gbd_log(GBD_ERROR,
+                    "the worker program is of version %.31s, not " GB_VERSION
+                    "; restart gpubridged",
+                    report.version);
         gbd_process_kill(process, "is of another version than the daemon, which needs a restart");
         return true;
     }
@@ -205,24 +214,58 @@ static void on_silent(gbd_timer *timer)
     gbd_process_kill(GB_OWNER(timer, gbd_process, timer), "did not start in time");
 }
 
+/* The daemon's, without what is a secret or leads to the service manager. Free it. */
+static char **worker_environment(void)
+{
+    static const char *const PRIVATE[] = {"GPUBRIDGE_TOKEN",
+                                          "GPUBRIDGE_CERT_FILE=",
+                                          "CREDENTIALS_DIRECTORY=",
+                                          "NOTIFY_SOCKET=",
+                                          "WATCHDOG_",
+                                          "JOURNAL_STREAM=",
+                                          "LISTEN_"};
+    size_t count = 0;
+    while (environ[count])
+        count++;
+    char **kept = calloc(count + 1, sizeof *kept);
+    for (size_t i = 0, next = 0; kept && i < count; i++) {
+        bool is_private = false;
+        for (size_t k = 0; k < GB_COUNT(PRIVATE); k++)
+            is_private |= gb_text_after(environ[i], PRIVATE[k]) != NULL;
+        if (!is_private)
+            kept[next++] = environ[i];
+    }
+    return kept;
+}
+
+/* The handle must be closed even if this fails. */
 static int spawn(gbd_process *process, char **argv, int control)
 {
-    /* What a kernel prints goes to the daemon's log, never to its standard output. */
+    int output[2] = {-1, -1};
+    char **environment = worker_environment();
+    bool prepared = environment && pipe2(output, O_CLOEXEC) == 0;
     uv_stdio_container_t stdio[] = {
         {.flags = UV_IGNORE},
-        {UV_INHERIT_FD, {.fd = STDERR_FILENO}},
-        {UV_INHERIT_FD, {.fd = STDERR_FILENO}},
+        {prepared ? UV_INHERIT_FD : UV_IGNORE, {.fd = output[1]}},
+        {prepared ? UV_INHERIT_FD : UV_IGNORE, {.fd = output[1]}},
         [GB_CONTROL_FD] = {UV_INHERIT_FD, {.fd = control}},
     };
     uv_process_options_t options = {
         .exit_cb = on_process_exit,
-        .file = gbd_install_worker(),
+        .file = prepared ? gbd_install_worker() : "",
         .args = argv,
+        .env = environment,
         .flags = UV_PROCESS_DETACHED,
         .stdio_count = GB_COUNT(stdio),
         .stdio = stdio,
     };
-    return uv_spawn(gbd_loop(), &process->handle, &options);
+    int failure = uv_spawn(gbd_loop(), &process->handle, &options);
+    free(environment);
+    if (!prepared)
+        return UV_EMFILE;
+    close(output[1]);
+    gbd_chatter_follow(output[0], process->handle.pid);
+    return failure;
 }
 
 gb_status gbd_process_start(const char *mode, const char *module, const char *label,
@@ -293,4 +336,9 @@ int gbd_process_id(const gbd_process *process)
 size_t gbd_processes_alive(void)
 {
     return alive;
+}
+
+bool gbd_processes_are_foreign(void)
+{
+    return foreign;
 }

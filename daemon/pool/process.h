@@ -47,5 +47,8 @@ bool gbd_process_listens(const gbd_process *process);
 
 int gbd_process_id(const gbd_process *process);
 
+/* Whether the latest to say hello was of another version, as after an upgrade. */
+bool gbd_processes_are_foreign(void);
+
 /* How many have yet to exit. */
 size_t gbd_processes_alive(void);

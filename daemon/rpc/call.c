@@ -118,9 +118,11 @@ static void on_deadline(gbd_timer *timer)
 static gb_status authorize(const gbd_call *call, const method *m, gb_error *err)
 {
     const gbd_session *session = call->session;
+    if (session->client->role == GBD_ROLE_NONE)
+        return gb_fail(err, GB_UNAUTHENTICATED, "this daemon needs a token");
     if (m->admin_action)
         GB_TRY(gbd_client_require_admin(session->client, m->admin_action, err));
-    if ((m->traits & STARTS_WORK) && draining)
+    if ((m->traits & STARTS_WORK) && draining && !call->outlasts_drain)
         return gb_fail_retryable(err, GB_UNAVAILABLE, "the daemon is shutting down");
     if ((m->traits & WAITS) && session->call_count >= gbd_settings->limits.requests)
         return gb_fail_retryable(err, GB_RESOURCE_EXHAUSTED,

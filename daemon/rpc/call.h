@@ -22,7 +22,8 @@ struct gbd_call {
     const Pb__Request *request;
     gb_arena request_arena; /* a method may free it early */
     void (*respond)(gbd_call *call);
-    int fd; /* that came with the request, until a method takes it; or -1 */
+    bool outlasts_drain; /* it may start work even while the daemon drains */
+    int fd;              /* that came with the request, until a method takes it; or -1 */
 
     Pb__Reply reply;
     uint64_t reply_bytes; /* of the arrays in it */

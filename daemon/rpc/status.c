@@ -103,7 +103,7 @@ static const char *daemon_state(void)
     for (unsigned i = 0; i < gbd_device_count(); i++)
         if (gbd_device_at(i)->breaker.failures || gbd_device_at(i)->breaker.openings)
             return "degraded";
-    return gbd_device_count() ? "serving" : "degraded";
+    return gbd_device_count() && !gbd_processes_are_foreign() ? "serving" : "degraded";
 }
 
 gb_status gbd_rpc_get_status(gbd_call *call, gb_error *err)

@@ -5,6 +5,8 @@
 #include "base/units.h"
 
 gbd_job_counts gbd_total_counts;
+gbd_meters gbd_passing_meters;
+uint64_t gbd_refusals[GBD_STATUSES];
 
 /* The breaker of one version for one principal. */
 typedef struct offence {
@@ -81,8 +83,10 @@ gb_status gbd_kernel_enrol(gbd_kernel *kernel, const gbd_kernel *sibling, gb_err
     kernel->actor = sibling ? sibling->actor : calloc(1, sizeof *kernel->actor);
     if (!kernel->actor)
         return gb_out_of_memory(err);
-    if (!sibling)
+    if (!sibling) {
         gb_list_init(&kernel->actor->versions);
+        kernel->actor->meters = &kernel->actor->own_meters;
+    }
     gb_list_append(&kernel->actor->versions, &kernel->link);
     kernel->id = ++last_id;
     return GB_OK;
@@ -172,6 +176,14 @@ uint64_t gbd_kernel_paused_until(const gbd_kernel *kernel, const gbd_principal *
         if ((record = find_offence(kernel->parts[i], principal)))
             until = GB_MAX(until, record->breaker.open_until);
     return until;
+}
+
+unsigned gbd_kernel_pauses(const gbd_kernel *kernel, uint64_t now)
+{
+    unsigned count = 0;
+    gb_list_each (each, &kernel->offences, offence, link)
+        count += each->breaker.open_until > now;
+    return count;
 }
 
 static void on_idle(gbd_timer *timer)

@@ -6,6 +6,7 @@
 #include "daemon/policy/estimate.h"
 #include "daemon/policy/placement.h"
 #include "daemon/pool/builder.h"
+#include "daemon/sched/meters.h"
 #include "daemon/sched/tenant.h"
 #include "graph/graph.h"
 
@@ -23,6 +24,7 @@ typedef struct gbd_actor {
     gbd_usage mailbox; /* its jobs that have not ended */
     gbd_share share;
     gbd_job_counts counts;
+    gbd_meters *meters, own_meters;
     bool active;
     unsigned dispatches; /* that run it, by itself or in a graph */
     uint64_t last_used;
@@ -101,6 +103,9 @@ void gbd_kernel_convict(gbd_kernel *kernel, const gbd_principal *principal, uint
 
 /* Until when the principal may not run the kernel, or one of its parts; in the past if it may. */
 uint64_t gbd_kernel_paused_until(const gbd_kernel *kernel, const gbd_principal *principal);
+
+/* For how many principals it is paused. */
+unsigned gbd_kernel_pauses(const gbd_kernel *kernel, uint64_t now);
 
 /* Activates the actor, or keeps it active. */
 void gbd_actor_touch(gbd_actor *actor, uint64_t now);

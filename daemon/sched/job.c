@@ -81,6 +81,17 @@ static void count(gbd_job_counts *counts, const gbd_job *job)
     counts->retries += job->attempts ? job->attempts - 1 : 0;
 }
 
+static void measure(gbd_meters *meters, const gbd_job *job)
+{
+    meters->ended[job->device ? job->device->index : GBD_MAX_DEVICES][job->code]++;
+    if (job->admitted_at)
+        gbd_observe(&meters->latency, GBD_TIME_SCALE, gb_now() - job->admitted_at);
+    if (job->was_dispatched) {
+        gbd_observe(&meters->queue, GBD_TIME_SCALE, job->queue_ns);
+        gbd_observe(&meters->batch, GBD_COUNT_SCALE, job->batch_size);
+    }
+}
+
 void gbd_job_let_go(gbd_job *job)
 {
     gbd_device_unburden(job);
@@ -101,6 +112,7 @@ void gbd_job_end(gbd_job *job, const gb_error *err)
     if (job->kind == GBD_JOB_RUN) {
         count(&job->kernel->actor->counts, job);
         count(&gbd_total_counts, job);
+        measure(job->kernel->actor->meters, job);
     }
     if (!job->dispatch)
         gbd_job_let_go(job);

@@ -7,6 +7,7 @@
 #include "daemon/policy/share.h"
 
 typedef enum gbd_role {
+    GBD_ROLE_NONE, /* it has yet to show a token */
     GBD_ROLE_RUN,
     GBD_ROLE_ADMIN,
 } gbd_role;

@@ -169,6 +169,7 @@ void gbd_run_add(gbd_run *run, const char *kernel, gbd_arguments *arguments)
     gb_error err;
     if (create(run, kernel, arguments, &job, &err) != GB_OK) {
         run->copies.size = copies_before;
+        gbd_refusals[err.code]++;
         gbd_job_release(job);
         *item = (gbd_run_item){.code = err.code,
                                .retryable = err.retryable,
