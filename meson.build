@@ -1,5 +1,6 @@
 project('gpubridge', 'c',
   version: '0.1.0',
+  license: 'Apache-2.0',
   meson_version: '>= 1.0',
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'b_lundef=false'],
 )
@@ -70,7 +71,16 @@ foreach name, backend : backends
     install: true, install_dir: worker_dir)
 endforeach
 
-install_data('proto/gpubridge.proto', 'config/gpubridged.conf')
+default_config = files('config/gpubridged.conf')
+install_data(default_config, 'proto/gpubridge.proto', 'proto/health.proto', 'proto/inference.proto')
+install_data('completions/gbctl.bash', rename: 'gbctl',
+  install_dir: get_option('datadir') / 'bash-completion/completions')
+install_data('completions/gbctl.zsh', rename: '_gbctl',
+  install_dir: get_option('datadir') / 'zsh/site-functions')
+subdir('man')
+if systemd_dep.found()
+  subdir('systemd')
+endif
 
 subdir('examples')
 subdir('tests')

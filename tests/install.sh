@@ -1,21 +1,36 @@
 #!/bin/sh
-# Installs into a scratch folder, which is not the prefix that the build was made for, and uses
-# gpubridge from there: install.sh BUILD SOURCE
+# Uses an installed gpubridge as its users would.
+#   install.sh BUILD         installs it first, into a folder that is not the build's prefix
+#   install.sh --prefix DIR  finds it there
 set -eu
+source=$(realpath "$(dirname "$0")/..")
 scratch=$(mktemp -d)
 daemon=
 trap '[ -z "$daemon" ] || { kill "$daemon"; wait "$daemon"; }; rm -rf "$scratch"' EXIT
-meson install -C "$1" --no-rebuild --quiet --destdir "$scratch/root"
+if [ "$1" = --prefix ]; then
+    root=$(realpath "$2")
+else
+    root=$scratch/root
+    meson install -C "$1" --no-rebuild --quiet --destdir "$root"
+    export PKG_CONFIG_SYSROOT_DIR="$root"
+    export PKG_CONFIG_ALLOW_SYSTEM_CFLAGS=1 PKG_CONFIG_ALLOW_SYSTEM_LIBS=1
+fi
 cd "$scratch"
 
-PATH=$(dirname "$(find "$scratch/root" -name gpubridged -type f)"):$PATH
-libdir=$(dirname "$(find "$scratch/root" -name libgpubridge.so)")
-export PKG_CONFIG_PATH="$libdir/pkgconfig" PKG_CONFIG_SYSROOT_DIR="$scratch/root"
-export PKG_CONFIG_ALLOW_SYSTEM_CFLAGS=1 PKG_CONFIG_ALLOW_SYSTEM_LIBS=1
-export LD_LIBRARY_PATH="$libdir" GPUBRIDGE_URL="ipc://$scratch/gb.sock"
-[ -z "$(find root -name '*scripted*' -o -name '*stand-in*')" ]
+installed() {
+    find "$root" -name "$1" | grep . || { echo "$1 is not installed" >&2 && exit 1; }
+}
+for name in gpubridge.proto inference.proto health.proto gpubridged.conf gpubridged.conf.5; do
+    installed "$name" >/dev/null
+done
+[ -z "$(find "$root" -name '*scripted*' -o -name '*stand-in*')" ]
 
-cp "$2/examples/client/sum.c" "$2"/examples/plugin/* .
+PATH=$(dirname "$(installed gpubridged)"):$PATH
+libdir=$(dirname "$(installed libgpubridge.so)")
+export PKG_CONFIG_PATH="$libdir/pkgconfig" LD_LIBRARY_PATH="$libdir"
+export GPUBRIDGE_URL="ipc://$scratch/gb.sock"
+
+cp "$source/examples/client/sum.c" "$source"/examples/plugin/* .
 # shellcheck disable=SC2046 # the flags are words
 {
     cc -std=c99 -Wall -Wextra -pedantic -Werror sum.c $(pkg-config --cflags --libs gpubridge) -o sum
@@ -31,3 +46,17 @@ while [ ! -S gb.sock ] && kill -0 "$daemon"; do sleep 0.02; done
 [ "$(./sum++)" = "6 and 60, on cpu:0" ]
 gbctl kernel add normalize.kernel
 [ "$(gbctl run normalize x=0,4)" = "$(printf '0\n1')" ]
+
+# completes LINE WORDS: bash offers those words at the end of the line.
+completes() {
+    offered=$(COMP_LINE=$1 COMP_POINT=${#1} bash -c '. "$0"; _gbctl; echo "${COMPREPLY[*]}"' \
+        "$(find "$root" -path '*/bash-completion/*' -name gbctl)")
+    [ "$offered" = "$2" ] || { echo "'$1' completes to '$offered', not '$2'" >&2 && exit 1; }
+}
+completes 'gbctl ker' kernel
+completes 'gbctl --timeout 1s kernel sh' show
+completes 'gbctl run --dry' --dry-run
+completes 'gbctl run norm' normalize
+completes 'gbctl run --device cp' cpu:0
+completes 'gbctl run -o c=c.npy vector-add b' b=
+completes 'gbctl kernel add normalize.k' normalize.kernel
