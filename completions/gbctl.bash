@@ -6,20 +6,24 @@ _gbctl_names() {
     "${ask[@]}" "$@" 2>/dev/null | awk 'NR > 1 && NF == 0 { exit } NR > 1 { print $1 }'
 }
 
+# Readline replaces only what follows the last "=" or ":".
 _gbctl_offer() {
     mapfile -t COMPREPLY < <(compgen -W "$1" -- "$word")
+    COMPREPLY=("${COMPREPLY[@]#"${word%"${word##*:}"}"}")
 }
 
 _gbctl_files() {
-    local path=${word##*[=:]} at=
-    [[ $path != @* ]] || path=${path#@} at=@
-    # Readline replaces only what follows a word break, and counts an "@" break as part of that.
-    compopt -o filenames 2>/dev/null
-    mapfile -t COMPREPLY < <(
-        compgen -d -P "$at" -S "${at:+/}" -- "$path"
-        compgen -f -- "$path" | while IFS= read -r path; do [ -d "$path" ] || echo "$at$path"; done
-    )
-    [[ ${COMPREPLY[0]-} != @*/ ]] || compopt -o nospace 2>/dev/null
+    local path=${word##*[=:]}
+    if [[ $path != @* ]]; then
+        compopt -o filenames 2>/dev/null
+        mapfile -t COMPREPLY < <(compgen -f -- "$path")
+        return
+    fi
+    mapfile -t COMPREPLY < <(compgen -f -- "${path#@}" | while IFS= read -r path; do
+        [ ! -d "$path" ] || path+=/
+        printf '@%q\n' "$path"
+    done)
+    [[ ${COMPREPLY[0]-} != */ ]] || compopt -o nospace 2>/dev/null
 }
 
 _gbctl_option_value() {
@@ -30,10 +34,11 @@ _gbctl_option_value() {
 }
 
 _gbctl_operand() {
-    local kinds
+    local kinds repeated=
     read -ra kinds <<<"${usage#*'[OPTION]...'}"
-    case ${kinds[${#operands[@]}]-${kinds[*]: -1}} in
-    ID) ((${#operands[@]})) || _gbctl_offer "$(_gbctl_names kernel list)" ;;
+    [[ $usage != *[[:upper:]]... ]] || repeated=${kinds[-1]}
+    case ${kinds[${#operands[@]}]-$repeated} in
+    ID) _gbctl_offer "$(_gbctl_names kernel list)" ;;
     NAME) _gbctl_offer "$(_gbctl_names buffer list)" ;;
     NAME=*)
         if [[ $word = *=@* ]]; then

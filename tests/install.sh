@@ -58,5 +58,6 @@ completes 'gbctl --timeout 1s kernel sh' show
 completes 'gbctl run --dry' --dry-run
 completes 'gbctl run norm' normalize
 completes 'gbctl run --device cp' cpu:0
+completes 'gbctl run --device cpu:' 0
 completes 'gbctl run -o c=c.npy vector-add b' b=
 completes 'gbctl kernel add normalize.k' normalize.kernel
