@@ -10,7 +10,7 @@ BUILD_PACKAGES=(
     libseccomp-dev libsystemd-dev
 )
 # shellcheck disable=SC2034 # for the scripts that source this
-TEST_PACKAGES=(libcriterion-dev nng-utils oclgrind protobuf-compiler python3-numpy)
+TEST_PACKAGES=(libcriterion-dev nng-utils oclgrind protobuf-compiler python3-numpy systemd)
 
 say() {
     printf '\n== %s\n' "$*" >&2

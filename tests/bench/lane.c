@@ -118,7 +118,7 @@ void bench_bulk(void)
     shared.y = gb_buffer_data(in_place.y);
     arrays_prepare(&own);
     arrays_prepare(&shared);
-    call remote = {client_for(text("tcp://127.0.0.1:%d", daemon_tcp_port()), false), &own};
+    call remote = {client_for(text("tcp://127.0.0.1:%d", daemon_port("tcp")), false), &own};
     contender all[] = {
         {"64 MiB in process, zero copy", "us", time_us, &(timed){affine_in_place, &own, 21}},
         {"64 MiB in shared buffers", "us", time_us, &(timed){through_daemon, &in_place, 21}},

@@ -164,13 +164,21 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } BENCHMARKS[] = {
-        {"sum", bench_sum},         {"lane", bench_lane},
-        {"graph", bench_graph},     {"cuda-c", bench_cuda_c},
-        {"matmul", bench_matmul},   {"bulk", bench_bulk},
-        {"clients", bench_clients}, {"corpus", bench_corpus},
-        {"file", bench_file},       {"peer-client", bench_peer_client},
-        {"nng", bench_nng},         {"idle", bench_idle},
-        {"faults", bench_faults},   {"soak", bench_soak},
+        {"sum", bench_sum},
+        {"grpc", bench_grpc},
+        {"lane", bench_lane},
+        {"graph", bench_graph},
+        {"cuda-c", bench_cuda_c},
+        {"matmul", bench_matmul},
+        {"bulk", bench_bulk},
+        {"clients", bench_clients},
+        {"corpus", bench_corpus},
+        {"file", bench_file},
+        {"peer-client", bench_peer_client},
+        {"nng", bench_nng},
+        {"idle", bench_idle},
+        {"faults", bench_faults},
+        {"soak", bench_soak},
         {"devices", bench_devices},
     };
     setvbuf(stdout, NULL, _IOLBF, 0);

@@ -65,6 +65,7 @@ double crowd_rate(void *context);
 
 void bench_lane(void);
 void bench_graph(void);
+void bench_grpc(void);
 void bench_cuda_c(void);
 void bench_matmul(void);
 void bench_bulk(void);

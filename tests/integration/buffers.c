@@ -254,7 +254,7 @@ Test(buffers, a_published_one_is_everyones_to_read_and_nobodys_to_write)
 {
     write_file("w.csv", "1,2\n3,4\n");
     start("--listen tcp://127.0.0.1:0");
-    const char *guest = text("gbctl --url tcp://127.0.0.1:%d", daemon_tcp_port());
+    const char *guest = text("gbctl --url tcp://127.0.0.1:%d", daemon_port("tcp"));
     expect_text(shell("gbctl buffer put own w.csv && gbctl buffer put w w.csv --publish").out,
                 "put own\npublished w\n");
     expect_text(shell("%s run vector-sum x=buffer:w", guest).out, "3\n7\n");

@@ -75,7 +75,7 @@ Test(door, bytes_that_are_no_request_get_an_error_and_the_connection_goes_on)
     daemon_start(CPU_ONLY "--set limits.message=1MiB");
     int fd = raw_connect_and_greet();
     expect_error(call(fd, (gb_bytes){"\xff\xff hello", 8}), GB_INVALID_ARGUMENT,
-                 "not a gpubridge.v1.Request");
+                 "not a Request message");
     expect_error(call(fd, (gb_bytes){"", 0}), GB_INVALID_ARGUMENT, "calls no method");
     expect_error(call(fd, (gb_bytes){"\xfa\x07\x00", 3}), GB_UNIMPLEMENTED,
                  "no method that this daemon has");
@@ -168,7 +168,7 @@ Test(door, loopback_and_a_capped_socket_get_the_run_role)
     daemon_start(CPU_ONLY "--listen tcp://127.0.0.1:0 --listen 'ipc://capped?role=run'");
     add("k", NATIVE, "");
     eventually(access("capped", F_OK) == 0);
-    const char *urls[] = {text("tcp://127.0.0.1:%d", daemon_tcp_port()), "ipc://capped"};
+    const char *urls[] = {text("tcp://127.0.0.1:%d", daemon_port("tcp")), "ipc://capped"};
     for (size_t i = 0; i < GB_COUNT(urls); i++) {
         expect_text(shell("gbctl --url %s run k x=4", urls[i]).out, "9\n");
         expect_within(shell("gbctl --url %s kernel remove k", urls[i]).err, "PERMISSION_DENIED");

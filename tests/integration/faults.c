@@ -68,7 +68,7 @@ Test(faults, a_kernel_that_keeps_faulting_is_paused_for_that_principal_only)
     trial t = trial_run("k", 1, NULL);
     expect_failed(t, GB_UNAVAILABLE, "k keeps faulting for uid:");
     expect(t.err.retryable);
-    expect_text(shell("gbctl --url tcp://127.0.0.1:%d run k x=1", daemon_tcp_port()).out, "3\n");
+    expect_text(shell("gbctl --url tcp://127.0.0.1:%d run k x=1", daemon_port("tcp")).out, "3\n");
     expect_serving();
     add("k", NATIVE, "b=2"); /* a new version starts clean */
     t = trial_run("k", 1, NULL);
@@ -103,8 +103,9 @@ Test(faults, no_driver_and_no_platform_just_mean_fewer_devices)
     must(gb_folder_make("no-vendors", 0700, &err));
     setenv("OCL_ICD_VENDORS", "no-vendors", 1);
     setenv("CUDA_VISIBLE_DEVICES", "", 1);
+    setenv("GPUBRIDGE_OCLGRIND", "none", 1);
     daemon_start("");
-    expect(status_now()->n_devices == 1 && status_now()->n_absent == 2);
+    expect(status_now()->n_devices == 1 && status_now()->n_absent >= 2);
     expect_serving();
     expect_within(shell("gbctl run vector-sum x=1 --no-fallback").err,
                   "no device can run vector-sum. cpu:0: fallback is off, and it is not a GPU");

@@ -259,7 +259,7 @@ Test(graphs, only_an_admin_sets_launch_sizes_or_stores_one)
     daemon_start(WITH_POCL "--listen tcp://127.0.0.1:0");
     need_pocl();
     add("k", OPENCL, "");
-    const char *as_user = text("gbctl --url tcp://127.0.0.1:%d", daemon_tcp_port());
+    const char *as_user = text("gbctl --url tcp://127.0.0.1:%d", daemon_port("tcp"));
     write_graph("", TWICE);
     expect_text(shell("%s graph run g.json x=1", as_user).out, "7\n");
     expect_within(shell("%s graph add g.json", as_user).err, "PERMISSION_DENIED");

@@ -87,7 +87,7 @@ Test(launch, is_for_admins_and_keeps_programs_within_a_limit)
     expect_text(shell("ls cache/compiled-kernels/*.bin | wc -l").out, "1\n");
     expect_within(shell("gbctl --url tcp://127.0.0.1:%d launch k.cl --entry k --threads 5 --group "
                         "1 out:20:y f32:1",
-                        daemon_tcp_port())
+                        daemon_port("tcp"))
                       .err,
                   "PERMISSION_DENIED");
     for (int i = 0; i < 4; i++)

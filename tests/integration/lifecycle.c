@@ -86,7 +86,7 @@ Test(lifecycle, check_config_names_the_file_the_line_and_the_fix)
         {"[limits]\nmessage = 64", "not a size"},
         {"[workers]\ncpu = 1", "cpu must be at least 2"},
         {"[placement]\nprovider = metal", "no provider can be called 'metal'"},
-        {"[daemon]\nlisten = tcp://0.0.0.0:5555", "only on loopback"},
+        {"[daemon]\nlisten = tcp://0.0.0.0:5555", "both TLS and tokens"},
         {"[daemon]\nkernel_dir = nowhere", "cannot read the folder"},
         {"[access]\nadmin_group = no-such-group", "no group"},
     };

@@ -188,11 +188,11 @@ int daemon_stop(int signal)
     return status;
 }
 
-int daemon_tcp_port(void)
+int daemon_port(const char *scheme)
 {
-    const char *line = strstr(daemon_log(), "listening on tcp://127.0.0.1:");
+    const char *line = strstr(daemon_log(), text("listening on %s://127.0.0.1:", scheme));
     if (!line)
-        die("the daemon has no TCP listener");
+        die("the daemon has no %s listener", scheme);
     return (int)strtol(strchr(line, '.') + strlen(".0.0.1:"), NULL, 10);
 }
 

@@ -36,7 +36,7 @@ void daemon_start(const char *options);
 /* Signals the daemon, waits for it, and returns its wait status. */
 int daemon_stop(int signal);
 char *daemon_log(void);
-int daemon_tcp_port(void);
+int daemon_port(const char *scheme); /* of its listener on 127.0.0.1 */
 gb_client *connect_again(void);
 
 const Pb__GetStatusReply *status_now(void);

@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <gpubridge_kernel.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -51,6 +53,12 @@ static void misbehave(int what, const gb_host *host, volatile float *x, volatile
         tally();
     if (what == CHATTER)
         host->log("hello from the kernel");
+    if (what == DIAL)
+        host->log(socket(AF_INET, SOCK_STREAM, 0) < 0 && socket(AF_INET6, SOCK_DGRAM, 0) < 0
+                      ? "no network"
+                      : "a network");
+    if (what == FORGE)
+        fputs("\ngpubridged: error: forged\rgpubridged: error: forged\n", stderr);
 }
 
 static gb_status validate(void *state, const gb_value *args, gb_error *err)

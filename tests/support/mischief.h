@@ -14,4 +14,6 @@ enum mischief {
     REFUSE = -8, /* in validate */
     TALLY = -9,  /* adds a byte to the file "tally" */
     CHATTER = -10,
+    DIAL = -11,  /* logs whether it can make a network socket */
+    FORGE = -12, /* prints what looks like a line of the daemon's log */
 };
