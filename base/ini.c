@@ -3,6 +3,7 @@
 #include <ini.h>
 #include <pthread.h>
 
+#include "base/encoding.h"
 #include "base/text.h"
 
 enum {
@@ -103,13 +104,12 @@ static void allow_long_lines(void)
 #endif
 }
 
-gb_status gb_ini_parse(const char *name, gb_bytes text, gb_ini_fn *visit, void *context,
+static gb_status parse(const char *name, gb_bytes text, gb_ini_fn *visit, void *context,
                        gb_error *err)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, allow_long_lines);
 
-    text = gb_bytes_without_byte_order_mark(text);
     parser p = {.at = text.data, .visit = visit, .context = context, .err = err};
     p.end = p.at + text.size;
     if (ini_parse_stream(next_line, &p, on_pair, &p) < 0)
@@ -117,4 +117,15 @@ gb_status gb_ini_parse(const char *name, gb_bytes text, gb_ini_fn *visit, void *
     if (p.status != GB_OK)
         gb_error_prefix(err, "%s:%d", name, p.line);
     return p.status;
+}
+
+gb_status gb_ini_parse(const char *name, gb_bytes text, gb_ini_fn *visit, void *context,
+                       gb_error *err)
+{
+    gb_vec decoded = {0};
+    gb_status status = gb_text_decode(name, &text, &decoded, err);
+    if (status == GB_OK)
+        status = parse(name, text, visit, context, err);
+    gb_vec_free(&decoded);
+    return status;
 }

@@ -1,5 +1,6 @@
 base_sources = files(
   'arena.c',
+  'encoding.c',
   'error.c',
   'file.c',
   'hash.c',

@@ -1,5 +1,6 @@
 #include "descriptor/kernel_file.h"
 
+#include "base/encoding.h"
 #include "base/ini.h"
 #include "base/text.h"
 #include "descriptor/include.h"
@@ -18,6 +19,22 @@ typedef struct reader {
 gb_status gb_read_from_disk(const char *path, gb_vec *content, gb_error *err)
 {
     return gb_file_read(path, 256 * GB_MIB, content, err);
+}
+
+static gb_status read_code(gb_read_fn *read, const char *path, gb_target target, gb_vec *content,
+                           gb_error *err)
+{
+    GB_TRY(read(path, content, err));
+    if (target == GB_TARGET_NATIVE)
+        return GB_OK;
+    gb_vec decoded = {0};
+    gb_status status =
+        gb_text_decode(path, &(gb_bytes){content->data, content->size}, &decoded, err);
+    if (decoded.data) {
+        gb_vec_free(content);
+        *content = decoded;
+    }
+    return status;
 }
 
 static bool has_include(const Pb__Implementation *impl, const char *name)
@@ -52,7 +69,7 @@ static gb_status add_include(const reader *r, gb_target target, const char *name
     gb_status status = GB_NOT_FOUND;
     for (const char *beside = r->sources[target]; beside && status == GB_NOT_FOUND;) {
         const char *path = gb_path_beside(arena, beside, name);
-        status = path ? r->read(path, &content, err) : gb_out_of_memory(err);
+        status = path ? read_code(r->read, path, target, &content, err) : gb_out_of_memory(err);
         const char *folder = next_folder(arena, &options);
         beside = folder ? gb_path_beside(arena, r->path, folder) : NULL;
     }
@@ -99,7 +116,7 @@ gb_status gb_source_read(const char *path, const char *text, gb_read_fn *read, g
                          gb_target target, gb_error *err)
 {
     gb_vec content = {0};
-    gb_status status = text ? GB_OK : read(path, &content, err);
+    gb_status status = text ? GB_OK : read_code(read, path, target, &content, err);
     gb_source_file file = {gb_path_name(path), text ? (gb_bytes){text, strlen(text)}
                                                     : (gb_bytes){content.data, content.size}};
     if (status == GB_OK)

@@ -60,7 +60,7 @@ void gbc_array_fold(gbc_array *array, const char *const *expressions, size_t ran
 
 void gbc_array_done_with(const gbc_array *array, uint64_t size)
 {
-    if (array->mapped.size && !array->owned.data)
+    if (array->mapped.size)
         madvise(gb_unconst(array->mapped.data), GB_MIN(size, array->mapped.size), MADV_DONTNEED);
 }
 

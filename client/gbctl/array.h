@@ -42,7 +42,11 @@ typedef gb_status gbc_reader(const char *name, gb_bytes content, gbc_array *arra
 
 gbc_reader gbc_read_table, gbc_read_npy, gbc_read_json, gbc_read_pgm;
 
-/* The same, for JSON that is parsed already. */
+/* Reads only some columns of a table; columns.h says how they are listed. NULL reads all. */
+gb_status gbc_read_columns(const char *name, gb_bytes content, const char *columns,
+                           gbc_array *array, gb_error *err);
+
+/* As gbc_read_json, for JSON that is parsed already. */
 struct json_t;
 gb_status gbc_array_from_json(const struct json_t *root, gbc_array *array, gb_error *err);
 

@@ -10,6 +10,11 @@ typedef enum gbc_exit {
     GBC_NO_DAEMON,
 } gbc_exit;
 
+typedef struct gbc_counts {
+    int32_t items[32];
+    size_t count;
+} gbc_counts;
+
 typedef struct gbc_cli {
     gb_arena arena;
     gb_names operands; /* after the command's own words */
@@ -24,7 +29,10 @@ typedef struct gbc_cli {
     gb_placement *placement;
     int32_t priority;
     bool dry_run;
-    int32_t batch_size, concurrency; /* 0 where not given */
+    int32_t batch_size; /* 0 where not given, as with all of these */
+    gbc_counts concurrency;
+    uint64_t duration, interval;
+    int32_t frames;
 
     const char *trace;
     gb_graph *graph; /* that a run is of, in place of the kernel that its first operand names */
@@ -40,7 +48,7 @@ typedef struct gbc_cli {
 
 typedef gbc_exit gbc_command(gbc_cli *cli);
 
-gbc_command gbc_status, gbc_devices, gbc_run, gbc_launch;
+gbc_command gbc_status, gbc_devices, gbc_top, gbc_run, gbc_launch, gbc_bench;
 gbc_command gbc_graph_check, gbc_graph_dot, gbc_graph_add, gbc_graph_run;
 gbc_command gbc_kernel_list, gbc_kernel_show, gbc_kernel_add, gbc_kernel_warm, gbc_kernel_remove;
 gbc_command gbc_kernel_init, gbc_kernel_verify;

@@ -4,6 +4,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "client/gbctl/array.h"
 #include "client/lib/graph.h"
@@ -337,16 +338,19 @@ gb_status gbc_graph_parse(const char *name, gb_bytes content, gb_graph **graph, 
 {
     reader r = {.err = err};
     *graph = NULL;
-    content = gb_bytes_without_byte_order_mark(content);
-    char *text = gb_arena_copy(&r.arena, content.data, content.size);
+    gb_vec decoded = {0};
+    gb_status status = gb_text_decode(name, &content, &decoded, err);
+    char *text = status == GB_OK ? gb_arena_copy(&r.arena, content.data, content.size) : NULL;
+    gb_vec_free(&decoded);
+    GB_TRY(status);
     if (!text)
         return gb_out_of_memory(err);
     erase_comments(text, content.size);
     json_error_t problem;
     json_t *root = json_loadb(text, content.size, JSON_REJECT_DUPLICATES, &problem);
-    gb_status status = root ? read_root(&r, root, gb_path_name(name))
-                            : gb_fail(err, GB_INVALID_ARGUMENT, "line %d, column %d: %s",
-                                      problem.line, problem.column, problem.text);
+    status = root ? read_root(&r, root, gb_path_name(name))
+                  : gb_fail(err, GB_INVALID_ARGUMENT, "line %d, column %d: %s", problem.line,
+                            problem.column, problem.text);
     if (status != GB_OK)
         gb_error_prefix(err, "%s", name);
     json_decref(root);

@@ -1,4 +1,4 @@
-/* The VALUE of an array on the command line: 1,2,3 | @FILE | @- | random:DIM[,DIM...] */
+/* The VALUE of an array on the command line: 1,2,3 | @FILE[:COLUMNS] | @- | random:DIM[,DIM...] */
 #pragma once
 
 #include "client/gbctl/array.h"

@@ -1,4 +1,4 @@
-/* Nested JSON arrays of numbers. */
+/* Nested arrays of numbers within a parsed JSON document. */
 #include <jansson.h>
 
 #include "client/gbctl/array.h"
@@ -45,20 +45,4 @@ gb_status gbc_array_from_json(const json_t *root, gbc_array *array, gb_error *er
     }
     GB_TRY(read_level(root, 0, array, err));
     return array->rank == 2 ? gbc_array_settle_rows(array, err) : GB_OK;
-}
-
-gb_status gbc_read_json(const char *name, gb_bytes content, gbc_array *array, gb_error *err)
-{
-    json_error_t problem;
-    content = gb_bytes_without_byte_order_mark(content);
-    json_t *root =
-        json_loadb(content.size ? content.data : "", content.size, JSON_DECODE_ANY, &problem);
-    if (!root)
-        return gb_fail(err, GB_INVALID_ARGUMENT, "%s: line %d, column %d: %s", name, problem.line,
-                       problem.column, problem.text);
-    gb_status status = gbc_array_from_json(root, array, err);
-    if (status != GB_OK)
-        gb_error_prefix(err, "%s", name);
-    json_decref(root);
-    return status;
 }

@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "client/gbctl/cli.h"
+#include "client/gbctl/grid.h"
 #include "client/lib/client.h"
 #include "descriptor/kernel_file.h"
 #include "proto/json.h"
@@ -17,10 +18,12 @@ gbc_exit gbc_kernel_list(gbc_cli *cli)
         gb_json_message(stdout, &list->base);
         return GBC_DONE;
     }
-    printf("%-24s %-9s %s\n", "KERNEL", "ORIGIN", "SUMMARY");
+    gbc_grid grid = {"lll"};
+    gbc_grid_row(&grid, "KERNEL\tORIGIN\tSUMMARY");
     for (size_t i = 0; i < list->n_kernels; i++)
-        printf("%-24s %-9s %s\n", list->kernels[i]->id, list->kernels[i]->origin,
-               list->kernels[i]->summary);
+        gbc_grid_row(&grid, "%s\t%s\t%s", list->kernels[i]->id, list->kernels[i]->origin,
+                     list->kernels[i]->summary);
+    gbc_grid_print(&grid, stdout);
     return GBC_DONE;
 }
 

@@ -17,13 +17,19 @@ typedef struct command {
 
 static const command COMMANDS[] = {
     {"run", "ID NAME=VALUE...", 1, SIZE_MAX, GBC_RUNNING | GBC_PLACING, gbc_run,
-     "Run a kernel; a VALUE is 2.5, 1,2,3, @FILE, @-, buffer:NAME or random:DIM,...",
+     "Run a kernel; a VALUE is 2.5, 1,2,3, @FILE, @FILE:COLUMN,..., @-, buffer:NAME or "
+     "random:DIM,...",
      "vector-sum x=@rows.csv -o sum=sums.npy"},
     {"launch", "FILE.cl|FILE.cu ARG...", 1, SIZE_MAX, GBC_LAUNCHING | GBC_PLACING, gbc_launch,
      "Run source once; an ARG is TYPE:NUMBER, value:FILE, in:FILE, inout:FILE, out:BYTES:FILE, "
      "local:BYTES or null",
      "scale.cu --entry scale --threads 1024 f32:2 in:x.bin out:4096:y.bin"},
+    {"bench", "ID NAME=VALUE...", 1, SIZE_MAX, GBC_BENCHING | GBC_PLACING, gbc_bench,
+     "Measure a kernel's rate and latency at several concurrencies",
+     "vector-sum x=random:1024 --concurrency 1,8,64 --duration 2s"},
     {"status", "", 0, 0, 0, gbc_status, "Show how the daemon and its devices are doing", "--json"},
+    {"top", "", 0, 0, GBC_WATCHING, gbc_top, "Watch devices, kernels, queues, rates and faults",
+     "--interval 500ms"},
     {"devices", "", 0, 0, 0, gbc_devices, "List the devices and their capabilities", "--verbose"},
     {"kernel list", "", 0, 0, 0, gbc_kernel_list, "List the kernels", "--json"},
     {"kernel show", "ID", 1, 1, 0, gbc_kernel_show, "Show a kernel's arguments and state",

@@ -14,6 +14,7 @@ typedef enum option_kind {
     DURATION,
     INTEGER,
     POSITIVE,
+    POSITIVES,
     CRITERION, /* without a value, it turns the criterion off */
 } option_kind;
 
@@ -53,10 +54,18 @@ static const option OPTIONS[] = {
      "validate, and show the device, time and memory that it would take"},
     {"--batch-size", NULL, "N", GBC_RUNNING, POSITIVE, AT(batch_size),
      "rows in one request; automatic by default"},
-    {"--concurrency", NULL, "N", GBC_RUNNING, POSITIVE, AT(concurrency),
-     "requests in flight; 1 by default"},
+    {"--concurrency", NULL, "N", GBC_RUNNING | GBC_BENCHING, POSITIVES, AT(concurrency),
+     "requests in flight; 1 by default, and for bench a list, 1,4,16,64 by default"},
     {"--trace", NULL, "FILE", GBC_RUNNING, TEXT, AT(trace),
      "write a graph's node times for Perfetto"},
+
+    {"--duration", NULL, "DURATION", GBC_BENCHING, DURATION, AT(duration),
+     "at each concurrency; 1s by default"},
+
+    {"--interval", NULL, "DURATION", GBC_WATCHING, DURATION, AT(interval),
+     "between views; 1s by default"},
+    {"--count", NULL, "N", GBC_WATCHING, POSITIVE, AT(frames),
+     "views to show; by default no end at a terminal, and 1 elsewhere"},
 
     {"--entry", NULL, "NAME", GBC_LAUNCHING | GBC_DRAFTING, TEXT, AT(entry),
      "the kernel in the file"},
@@ -99,10 +108,33 @@ static gb_status push(gbc_cli *cli, gb_names *list, const char *word, gb_error *
                : gb_out_of_memory(err);
 }
 
+static gb_status parse_integer(const char *text, int32_t least, int32_t *integer, gb_error *err)
+{
+    gb_number number;
+    if (!gb_number_parse(text, &number) || !gb_number_store(number, GB_I32, integer))
+        return gb_fail(err, GB_INVALID_ARGUMENT, "'%s' is not an integer", text);
+    if (*integer < least)
+        return gb_fail(err, GB_INVALID_ARGUMENT, "it must be at least %d", least);
+    return GB_OK;
+}
+
+static gb_status parse_counts(const char *list, gbc_counts *counts, gb_error *err)
+{
+    for (counts->count = 0; counts->count < GB_COUNT(counts->items); list++) {
+        char word[32];
+        size_t length = strcspn(list, ",");
+        gb_text_copy(word, GB_MIN(length + 1, sizeof word), list);
+        GB_TRY(parse_integer(gb_text_trim(word), 1, &counts->items[counts->count++], err));
+        list += length;
+        if (!*list)
+            return GB_OK;
+    }
+    return gb_fail(err, GB_INVALID_ARGUMENT, "it takes at most %zu numbers", counts->count);
+}
+
 static gb_status apply(gbc_cli *cli, const option *o, const char *value, gb_error *err)
 {
     void *field = (char *)cli + o->offset;
-    gb_number number;
     switch (o->kind) {
     case FLAG:
         *(bool *)field = true;
@@ -115,12 +147,11 @@ static gb_status apply(gbc_cli *cli, const option *o, const char *value, gb_erro
     case DURATION:
         return gb_parse_duration(value, field, err);
     case INTEGER:
+        return parse_integer(value, INT32_MIN, field, err);
     case POSITIVE:
-        if (!gb_number_parse(value, &number) || !gb_number_store(number, GB_I32, field))
-            return gb_fail(err, GB_INVALID_ARGUMENT, "'%s' is not an integer", value);
-        if (o->kind == POSITIVE && *(int32_t *)field < 1)
-            return gb_fail(err, GB_INVALID_ARGUMENT, "it must be at least 1");
-        return GB_OK;
+        return parse_integer(value, 1, field, err);
+    case POSITIVES:
+        return parse_counts(value, field, err);
     default:
         if (!cli->placement && !(cli->placement = gb_placement_new()))
             return gb_out_of_memory(err);

@@ -11,6 +11,8 @@ typedef enum gbc_option_group {
     GBC_LAUNCHING = 16,
     GBC_DRAFTING = 32,
     GBC_VERIFYING = 64,
+    GBC_BENCHING = 128,
+    GBC_WATCHING = 256,
 } gbc_option_group;
 
 /* Applies the options, adds them to the set `*given`, and leaves all other words in

@@ -19,17 +19,56 @@ static uint64_t row_length(const gbc_array *array, uint64_t row)
     return array->rank < 2 ? 1 : array->shape[array->rank - 1];
 }
 
-void gbc_output_table(FILE *out, const gbc_array *array, char separator)
+/* How many to leave out of the middle, so that `ends` stay at each end. */
+static uint64_t excess(uint64_t count, uint64_t ends)
+{
+    return count / 4 > ends ? count - 2 * ends : 0;
+}
+
+static void write_row(FILE *out, const gbc_array *array, uint64_t first, uint64_t length,
+                      char separator, uint64_t ends)
+{
+    for (uint64_t i = 0; i < length; i++) {
+        if (i)
+            fputc(separator, out);
+        if (i == ends && excess(length, ends)) {
+            fprintf(out, "...%c", separator);
+            i += excess(length, ends);
+        }
+        fputs(gb_number_show(element_at(array, first + i), array->type).text, out);
+    }
+    fputc('\n', out);
+}
+
+/* Says whether it left anything out. */
+static bool write_rows(FILE *out, const gbc_array *array, char separator, uint64_t end_rows,
+                       uint64_t end_columns)
 {
     uint64_t count = gbc_array_count(array);
-    for (uint64_t row = 0, index = 0; index < count; row++) {
-        for (uint64_t left = row_length(array, row); left; left--) {
-            fputs(gb_number_show(element_at(array, index++), array->type).text, out);
-            if (left > 1)
-                fputc(separator, out);
+    uint64_t rows = !count                       ? 0
+                    : gbc_array_is_ragged(array) ? array->shape[0]
+                                                 : count / row_length(array, 0);
+    uint64_t hidden = excess(rows, end_rows);
+    bool shortened = hidden;
+    for (uint64_t row = 0, index = 0; row < rows; index += row_length(array, row++)) {
+        if (row < end_rows || row - end_rows >= hidden) {
+            write_row(out, array, index, row_length(array, row), separator, end_columns);
+            shortened |= excess(row_length(array, row), end_columns) > 0;
+        } else if (row == end_rows) {
+            fputs("...\n", out);
         }
-        fputc('\n', out);
     }
+    return shortened;
+}
+
+void gbc_output_table(FILE *out, const gbc_array *array, char separator)
+{
+    write_rows(out, array, separator, UINT64_MAX, UINT64_MAX);
+}
+
+bool gbc_output_glimpse(FILE *out, const gbc_array *array)
+{
+    return write_rows(out, array, ',', 10, 4);
 }
 
 static void write_json_run(FILE *out, const gbc_array *array, uint64_t *index, uint64_t count)

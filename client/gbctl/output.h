@@ -19,5 +19,8 @@ gb_status gbc_output_open(gb_new_file *file, const char *path, const gbc_array *
 /* A vector as a column, and anything else as rows along its last dimension. */
 void gbc_output_table(FILE *out, const gbc_array *array, char separator);
 
+/* The same with commas, but only the ends of what is long. Says whether it left anything out. */
+bool gbc_output_glimpse(FILE *out, const gbc_array *array);
+
 /* The elements as one flat JSON array. */
 void gbc_output_flat_json(FILE *out, const gbc_array *array);

@@ -1,6 +1,7 @@
 #include "client/gbctl/report.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -46,6 +47,15 @@ static gb_status gather(const gbc_report *report, size_t index, gbc_array *array
     return GB_OK;
 }
 
+static void print(const char *name, const gbc_array *array)
+{
+    if (!isatty(STDOUT_FILENO))
+        gbc_output_table(stdout, array, ',');
+    else if (gbc_output_glimpse(stdout, array))
+        gbc_remark("%s is %s%s, shortened here; a pipe or -o %s=FILE gets all of it", name,
+                   gb_type_name(array->type), gb_shape_show(array->shape, array->rank).text, name);
+}
+
 static gb_status deliver(const gbc_cli *cli, const gbc_report *report, gb_error *err)
 {
     const gb_outcome *first = report->outcomes[0];
@@ -66,7 +76,7 @@ static gb_status deliver(const gbc_cli *cli, const gbc_report *report, gb_error 
         } else if (status == GB_OK) {
             if (printed > 1)
                 printf("# %s\n", first->outputs[i]->name);
-            gbc_output_table(stdout, &array, ',');
+            print(first->outputs[i]->name, &array);
         }
         gbc_array_free(&array);
     }

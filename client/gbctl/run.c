@@ -4,12 +4,14 @@
 #include "base/text.h"
 #include "client/gbctl/arguments.h"
 #include "client/gbctl/output.h"
+#include "client/gbctl/progress.h"
 #include "client/gbctl/report.h"
 
 typedef struct run {
     gbc_cli *cli;
     gbc_arguments arguments;
     gbc_report report;
+    gbc_progress progress;
     gbc_redirect *redirects;
     gb_new_file *streams; /* one for each redirect; open for those that are written in pieces */
     bool reported;        /* the failure has been shown */
@@ -114,12 +116,14 @@ static gb_status receive(void *context, const gb_piece *piece, gb_error *err)
     run *r = context;
     const gb_outcome *outcome = piece->outcome;
     if (outcome->code != GB_OK) {
+        gbc_progress_stop(&r->progress);
         /* The pipeline's error names the rows of a part; the whole job's outcome says more. */
         r->reported = piece->count == piece->total || *outcome->log;
         if (r->reported)
             gbc_report_run(r->cli, &(gbc_report){r->report.kernel, &outcome, 1});
         return GB_OK;
     }
+    gbc_progress_set(&r->progress, piece->first + piece->count, piece->total);
     for (size_t i = 0; i < outcome->output_count && !r->unwritable; i++)
         r->unwritable = stream_output(r, outcome->outputs[i], piece, err) != GB_OK;
     for (size_t i = 0; i < r->arguments.count && !r->arguments.ragged; i++) {
@@ -148,8 +152,8 @@ static gb_status run_pipeline(run *r, const gb_run_options *options, gb_result *
     gb_pipeline_receiver(pipeline, receive, r);
     if (cli->batch_size)
         gb_pipeline_batch_size(pipeline, cli->batch_size);
-    if (cli->concurrency)
-        gb_pipeline_concurrency(pipeline, cli->concurrency);
+    if (cli->concurrency.count)
+        gb_pipeline_concurrency(pipeline, cli->concurrency.items[0]);
     for (size_t i = 0; i < r->report.redirect_count; i++)
         if (is_streamed(r, &r->redirects[i]))
             gb_pipeline_discard(pipeline, r->redirects[i].name);
@@ -158,10 +162,12 @@ static gb_status run_pipeline(run *r, const gb_run_options *options, gb_result *
     gb_pipeline_token(pipeline, interrupted = gb_token_new());
     sigaction(SIGINT,
               &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = (int)SA_RESETHAND}, NULL);
+    gbc_progress_start(&r->progress, r->report.kernel);
     gb_status status =
         r->arguments.ragged
             ? gb_pipeline_run_jobs(pipeline, jobs, r->arguments.job_count, result, err)
             : gb_pipeline_run(pipeline, jobs->args, jobs->arg_count, result, err);
+    gbc_progress_stop(&r->progress);
     signal(SIGINT, SIG_DFL);
     gb_pipeline_free(pipeline);
     gb_token_free(interrupted);
@@ -209,8 +215,13 @@ static gbc_exit run_jobs(run *r)
 
 gbc_exit gbc_run(gbc_cli *cli)
 {
-    GBC_TRY(gbc_connect(cli));
     gb_error err;
+    if (cli->concurrency.count > 1) {
+        gb_error_format(&err, GB_INVALID_ARGUMENT, false,
+                        "only bench takes a list for --concurrency");
+        return gbc_fail(cli, GBC_BAD_USAGE, &err, NULL);
+    }
+    GBC_TRY(gbc_connect(cli));
     const gb_kernel_info *kernel;
     if ((cli->graph ? gb_check_graph(cli->client, cli->graph, &kernel, &err)
                     : gb_describe_kernel(cli->client, cli->operands.items[0], &kernel, &err)))

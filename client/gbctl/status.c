@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "client/gbctl/cli.h"
+#include "client/gbctl/grid.h"
 #include "client/lib/client.h"
 #include "proto/json.h"
 
@@ -15,16 +16,18 @@ static void show_absent(Pb__Absence *const *absent, size_t count)
 
 static void show_load(Pb__Device *const *devices, size_t count)
 {
-    printf("\n%-16s %-4s %-8s %7s %7s %7s %10s %8s\n", "DEVICE", "KIND", "STATE", "WORKERS",
-           "QUEUED", "RUNNING", "COMPLETED", "RESTARTS");
+    gbc_grid grid = {"lllrrrrr"};
+    gbc_grid_row(&grid, "DEVICE\tKIND\tSTATE\tWORKERS\tQUEUED\tRUNNING\tCOMPLETED\tRESTARTS");
     for (size_t i = 0; i < count; i++) {
         const Pb__Device *d = devices[i];
-        printf("%-16s %-4s %-8s %7zu %7" PRIu64 " %7" PRIu64 " %10" PRIu64 " %8" PRIu64 "\n", d->id,
-               d->kind, d->state, d->n_worker_pids, d->queued, d->running, d->completed,
-               d->restarts);
+        gbc_grid_row(&grid, "%s\t%s\t%s\t%zu\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64,
+                     d->id, d->kind, d->state, d->n_worker_pids, d->queued, d->running,
+                     d->completed, d->restarts);
         if (*d->last_error)
-            printf("  last error: %s\n", d->last_error);
+            gbc_grid_note(&grid, "  last error: %s", d->last_error);
     }
+    putchar('\n');
+    gbc_grid_print(&grid, stdout);
 }
 
 gbc_exit gbc_status(gbc_cli *cli)
@@ -61,16 +64,19 @@ gbc_exit gbc_devices(gbc_cli *cli)
         gb_json_message(stdout, &list->base);
         return GBC_DONE;
     }
-    printf("%-16s %-4s %-8s %-10s %s\n", "DEVICE", "KIND", "STATE", "MEMORY", "NAME");
+    gbc_grid grid = {"lllll"};
+    gbc_grid_row(&grid, "DEVICE\tKIND\tSTATE\tMEMORY\tNAME");
     for (size_t i = 0; i < list->n_devices; i++) {
         const Pb__Device *d = list->devices[i];
-        printf("%-16s %-4s %-8s %-10s %s\n ", d->id, d->kind, d->state,
-               gb_show_size(d->memory_bytes).text, d->name);
-        for (size_t k = 0; k < d->n_capabilities; k++)
+        gbc_grid_row(&grid, "%s\t%s\t%s\t%s\t%s", d->id, d->kind, d->state,
+                     gb_show_size(d->memory_bytes).text, d->name);
+        const char *shown = " ";
+        for (size_t k = 0; shown && k < d->n_capabilities; k++)
             if (cli->verbose || !gb_text_after(d->capabilities[k], "cl_"))
-                printf(" %s", d->capabilities[k]);
-        putchar('\n');
+                shown = gb_arena_printf(&cli->arena, "%s %s", shown, d->capabilities[k]);
+        gbc_grid_note(&grid, "%s", shown ? shown : "");
     }
+    gbc_grid_print(&grid, stdout);
     show_absent(list->absent, list->n_absent);
     return GBC_DONE;
 }

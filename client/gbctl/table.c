@@ -1,196 +1,341 @@
-/* Text tables: cells with commas, semicolons, tabs or spaces between them. */
-#include <iconv.h>
-
-#include "base/text.h"
+/* Text tables: headings, and then rows of numbers. */
+#include "base/encoding.h"
 #include "client/gbctl/array.h"
 #include "client/gbctl/cli.h"
+#include "client/gbctl/columns.h"
+#include "client/gbctl/decimal.h"
 
-typedef struct span {
-    const char *at, *end;
-} span;
+#define RELEASE_STEP (4 * GB_MIB)
+
+enum {
+    MOST_HEADING_LINES = 1000
+};
+
+/* Lines of one kind, for a remark. */
+typedef struct tally {
+    size_t count, first, last;
+} tally;
 
 typedef struct table {
     const char *name;
     gbc_array *array;
-    char separator; /* ' ' stands for any run of blanks; '\0' until a row has shown it */
+    gbc_columns columns;   /* none for all */
+    gb_vec cells;          /* gbc_span: those of this line, where columns are picked */
+    char separator;        /* '\0' until a line has shown it */
+    bool started;          /* the headings are over */
+    gbc_span likely_names; /* the heading to show if the picked names are in none */
+    gbc_span rest;         /* of the text, after this line */
+    char newline;
     size_t line;
+    uint64_t rows, width; /* `row_lengths` stays empty while all are as wide as the first */
+    tally headings, blanks;
+    size_t blanks_ahead, first_blank_ahead; /* they count once a row follows */
+
+    /* A separator at a row's end hides an empty cell if a line without one has more cells. */
+    uint64_t longest_closed, shortest_open;
+    size_t shortest_open_line;
 } table;
 
-static span trimmed(span text)
+static void count_lines(tally *lines, size_t first, size_t count)
 {
-    while (text.at < text.end && gb_is_blank(*text.at))
-        text.at++;
-    while (text.at < text.end && gb_is_blank(text.end[-1]))
-        text.end--;
-    return text;
+    lines->first = lines->count ? lines->first : first;
+    lines->last = first + count - 1;
+    lines->count += count;
 }
 
-/* The first of `wanted` outside quotes, or the end. */
-static const char *find(span text, char wanted)
+/* Semicolons come from the locales that write a decimal comma. */
+static char point_for(char separator)
 {
-    for (bool quoted = false; text.at < text.end; text.at++) {
-        quoted ^= *text.at == '"';
-        if (!quoted && (wanted == ' ' ? gb_is_blank(*text.at) : *text.at == wanted))
-            break;
-    }
-    return text.at;
-}
-
-static char separator_of(span line)
-{
-    for (const char *candidate = ";\t,"; *candidate; candidate++)
-        if (find(line, *candidate) < line.end)
-            return *candidate;
-    line = trimmed(line);
-    return find(line, ' ') < line.end ? ' ' : '\0';
-}
-
-/* Takes the next cell off the line. A separator at the line's end starts no cell. */
-static bool next_cell(span *line, char separator, span *cell)
-{
-    span rest = trimmed(*line);
-    if (rest.at == rest.end)
-        return false;
-    if (separator == ' ')
-        *line = rest;
-    const char *end = find(*line, separator);
-    *cell = trimmed((span){line->at, end});
-    line->at = end + (end < line->end);
-    if (cell->end - cell->at >= 2 && *cell->at == '"' && cell->end[-1] == '"')
-        *cell = trimmed((span){cell->at + 1, cell->end - 1});
-    return true;
-}
-
-static bool parse_cell(span cell, char separator, gb_number *number)
-{
-    char text[400];
-    size_t length = (size_t)(cell.end - cell.at);
-    if (length >= sizeof text || memchr(cell.at, '\0', length))
-        return false;
-    memcpy(text, cell.at, length);
-    text[length] = '\0';
-    /* Semicolons come from the locales that write a decimal comma. */
-    char *comma = separator == ';' ? strchr(text, ',') : NULL;
-    if (comma)
-        *comma = '.';
-    return gb_number_parse(text, number);
-}
-
-/* A spreadsheet's errors, such as #N/A and #DIV/0!, start as comments do but stand in a cell. */
-static bool is_comment(span line)
-{
-    const char *end = line.at + 1;
-    while (end < line.end && ((*end >= 'A' && *end <= 'Z') || gb_is_digit(*end) || *end == '/'))
-        end++;
-    size_t length = (size_t)(end - line.at);
-    bool is_error = (length > 1 && end < line.end && (*end == '!' || *end == '?')) ||
-                    (length == 4 && memcmp(line.at, "#N/A", 4) == 0);
-    return *line.at == '#' && !is_error;
+    return separator == ';' ? ',' : '.';
 }
 
 typedef struct census {
+    size_t cells;
     bool any_number, any_text;
 } census;
 
 /* A cell that only starts as a number does is a mistyped one, and must not pass for a heading. */
-static census survey(span line, char separator)
+static census survey(gbc_span line, char separator)
 {
     census found = {0};
     gb_number number;
-    for (span cell; !found.any_number && next_cell(&line, separator, &cell);) {
-        found.any_text |= cell.at < cell.end;
-        found.any_number = parse_cell(cell, separator, &number) ||
-                           (cell.at < cell.end &&
-                            (gb_is_digit(*cell.at) || (*cell.at == '#' && !is_comment(cell))));
+    for (gbc_span cell; !found.any_number && gbc_next_cell(&line, separator, &cell);) {
+        found.cells++;
+        if (cell.at == cell.end)
+            continue;
+        found.any_text = true;
+        found.any_number = gb_is_digit(*cell.at) || (*cell.at == '#' && !gbc_is_comment(cell)) ||
+                           gbc_decimal_parse(cell.at, cell.end, point_for(separator), &number);
     }
     return found;
 }
 
-static gb_status read_cell(const table *t, span cell, gb_error *err)
+static gb_status at_column(const table *t, uint64_t column, gb_status status, gb_error *err)
+{
+    if (status != GB_OK)
+        gb_error_prefix(err, "%s: line %zu, column %llu", t->name, t->line,
+                        (unsigned long long)column);
+    return status;
+}
+
+static gb_status read_cell(const table *t, gbc_span cell, gb_error *err)
 {
     gb_number number;
     if (cell.at == cell.end)
         return gb_fail(err, GB_INVALID_ARGUMENT, "the cell is empty");
-    if (!parse_cell(cell, t->separator, &number))
+    if (!gbc_decimal_parse(cell.at, cell.end, point_for(t->separator), &number))
         return gb_fail(err, GB_INVALID_ARGUMENT, "'%.*s' is not a number",
-                       (int)GB_MIN(cell.end - cell.at, 40), cell.at);
+                       (int)GB_MIN(gbc_span_length(cell), 40), cell.at);
     return gbc_array_push(t->array, number, err);
 }
 
-static gb_status read_line(table *t, span line, gb_error *err)
+static gb_status read_all_cells(table *t, gbc_span line, uint64_t *count, gb_error *err)
 {
-    span content = trimmed(line);
-    if (content.at == content.end || is_comment(content))
-        return GB_OK;
-    bool first = !t->array->row_lengths.size;
-    if (first || !t->separator)
-        t->separator = separator_of(line);
-    /* A title is one cell with words in it, whatever its blanks and digits. */
-    char between = t->separator;
-    if (first && between == ' ' && gb_is_name_start(*content.at) &&
-        !survey((span){content.at, find(content, ' ')}, ' ').any_number)
-        between = '\0';
-    census found = survey(line, between);
-    if (!found.any_text)
-        return GB_OK;
-    if (first && !found.any_number) {
-        gbc_remark("%s: line %zu is taken as a heading", t->name, t->line);
-        return GB_OK;
-    }
-    uint64_t column = 0;
-    for (span cell; next_cell(&line, t->separator, &cell);) {
-        column++;
-        gb_status status = read_cell(t, cell, err);
-        if (status != GB_OK) {
-            gb_error_prefix(err, "%s: line %zu, column %llu", t->name, t->line,
-                            (unsigned long long)column);
-            return status;
+    bool open = gbc_ends_in_separator(line, t->separator);
+    char point = point_for(t->separator);
+    for (gbc_span cell; line.at < line.end;) {
+        gb_number number;
+        gb_status status;
+        const char *end = gbc_decimal_scan(line.at, line.end, point, &number);
+        if (end && (end == line.end || *end == t->separator)) {
+            line.at = end + (end < line.end);
+            status = gbc_array_push(t->array, number, err);
+        } else if (gbc_next_cell(&line, t->separator, &cell)) {
+            status = read_cell(t, cell, err);
+        } else {
+            break;
         }
+        GB_TRY(at_column(t, ++*count, status, err));
     }
-    gb_vec_append(&t->array->row_lengths, &column, sizeof column);
+    if (!open) {
+        t->longest_closed = GB_MAX(t->longest_closed, *count);
+    } else if (!t->shortest_open || *count < t->shortest_open) {
+        t->shortest_open = *count;
+        t->shortest_open_line = t->line;
+    }
     return GB_OK;
 }
 
-static gb_status read_text(const char *name, gb_bytes content, gbc_array *array, gb_error *err)
+static gb_status read_picked_cells(table *t, gbc_span line, uint64_t *count, gb_error *err)
 {
-    table t = {.name = name, .array = array};
-    content = gb_bytes_without_byte_order_mark(content);
-    const char *at = content.data;
-    const char *end = content.size ? at + content.size : at;
-    char newline = content.size && !memchr(at, '\n', content.size) ? '\r' : '\n';
-    while (at < end) {
-        const char *stop = memchr(at, newline, (size_t)(end - at));
-        t.line++;
-        GB_TRY(read_line(&t, (span){at, stop ? stop : end}, err));
-        at = stop ? stop + 1 : end;
+    gb_vec_clear(&t->cells);
+    for (gbc_span cell; gbc_next_cell(&line, t->separator, &cell);)
+        gb_vec_append(&t->cells, &cell, sizeof cell);
+    if (t->cells.failed)
+        return gb_out_of_memory(err);
+    const gbc_span *cells = t->cells.data;
+    const gbc_column *picks = t->columns.picks.data;
+    size_t length = t->cells.size / sizeof *cells;
+    for (const gbc_column *pick = picks; pick < picks + t->columns.count; pick++) {
+        for (size_t column = pick->first; column <= pick->last; column++, ++*count) {
+            gb_status status = column <= length ? read_cell(t, cells[column - 1], err)
+                                                : gb_fail(err, GB_INVALID_ARGUMENT,
+                                                          "the row ends after column %zu", length);
+            GB_TRY(at_column(t, column, status, err));
+        }
     }
-    return gbc_array_settle_rows(array, err);
+    return GB_OK;
 }
 
-static bool from_utf16(gb_bytes content, gb_vec *text)
+static gb_status read_row(table *t, gbc_span line, gb_error *err)
 {
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    char *from = gb_unconst(content.data);
-    size_t room = 2 * content.size;
-    char *to = gb_vec_extend(text, room);
-    if ((intptr_t)converter == -1)
+    uint64_t length = 0;
+    GB_TRY((t->columns.count ? read_picked_cells : read_all_cells)(t, line, &length, err));
+    gb_vec *lengths = &t->array->row_lengths;
+    t->width = t->rows ? t->width : length;
+    if (length != t->width || lengths->size) {
+        for (uint64_t row = lengths->size / sizeof length; row < t->rows; row++)
+            gb_vec_append(lengths, &t->width, sizeof length);
+        gb_vec_append(lengths, &length, sizeof length);
+    }
+    if (t->rows++ && t->blanks_ahead)
+        count_lines(&t->blanks, t->first_blank_ahead, t->blanks_ahead);
+    t->blanks_ahead = 0;
+    return lengths->failed ? gb_out_of_memory(err) : GB_OK;
+}
+
+/* The next line that is neither blank nor a comment, if one comes soon. */
+static gbc_span look_ahead(const table *t)
+{
+    gbc_span rest = t->rest;
+    for (size_t lines = 0; rest.at < rest.end && lines < MOST_HEADING_LINES; lines++) {
+        gbc_span line = gbc_span_trim(gbc_next_line(&rest, t->newline, &lines));
+        if (line.at < line.end && !gbc_is_comment(line))
+            return line;
+    }
+    return (gbc_span){rest.end, rest.end};
+}
+
+/* A title is one cell with words in it, whatever its blanks and digits. */
+static bool is_title(const table *t, gbc_span line, char separator)
+{
+    gbc_span word;
+    if (separator != ' ' || !gbc_next_cell(&line, ' ', &word) || word.at == word.end)
         return false;
-    bool converted = to && iconv(converter, &from, &content.size, &to, &room) != (size_t)-1;
-    iconv_close(converter);
-    text->size -= converted ? room : 0;
-    return converted;
+    bool wordy = gb_is_name_start(*word.at) || (unsigned char)*word.at >= 0x80;
+    /* Where columns are picked, the first may hold each row's label. */
+    return wordy && !survey(word, ' ').any_number &&
+           (!t->columns.count || gbc_separator_of(look_ahead(t)) != ' ');
+}
+
+/* Ends the headings if this line has all the picked names. Blanks may be part of a lone name. */
+static gb_status look_for_names(table *t, gbc_span line, bool in_comment, gb_error *err)
+{
+    char separator = gbc_separator_of(line);
+    if (separator == ' ' && gbc_columns_place(&t->columns, line, '\0'))
+        separator = '\0';
+    bool placed = gbc_columns_place(&t->columns, line, separator);
+    /* A title or a comment may only mention them. */
+    if (placed && (in_comment || !separator || separator == ' ')) {
+        gbc_span next = look_ahead(t);
+        char next_separator = gbc_separator_of(next);
+        placed = next.at == next.end || (survey(next, next_separator).any_number &&
+                                         (in_comment || !separator || next_separator == ' '));
+        separator = in_comment ? next_separator : separator;
+        t->columns.unplaced = !placed;
+    }
+    if (placed) {
+        t->started = true;
+        t->separator = separator;
+        gb_status status = gbc_columns_check(&t->columns, err);
+        if (status != GB_OK)
+            gb_error_prefix(err, "%s: line %zu", t->name, t->line);
+        return status;
+    }
+    if (!t->likely_names.at || !survey(line, separator).any_number)
+        t->likely_names = line;
+    return GB_OK;
+}
+
+/* Ends the headings if this line has a number. */
+static void look_for_numbers(table *t, gbc_span line)
+{
+    char separator = gbc_separator_of(line);
+    census found = survey(line, separator);
+    t->started = found.any_number && !is_title(t, line, separator);
+    if (!t->started)
+        t->longest_closed = gbc_ends_in_separator(line, separator) ? 0 : found.cells;
+    else if (separator != t->separator)
+        t->longest_closed = 0;
+    t->separator = separator;
+}
+
+static bool is_one_number(gbc_span text)
+{
+    return gbc_decimal_scan(text.at, text.end, '.', &(gb_number){0}) == text.end;
+}
+
+/* `breaks` counts the newlines within it. */
+static gb_status read_line(table *t, gbc_span line, size_t breaks, gb_error *err)
+{
+    gbc_span content = gbc_span_trim(line);
+    if (content.at == content.end) {
+        t->first_blank_ahead = t->blanks_ahead++ ? t->first_blank_ahead : t->line;
+        return GB_OK;
+    }
+    /* numpy.savetxt writes its header as a comment. */
+    if (gbc_is_comment(content))
+        return t->columns.unplaced
+                   ? look_for_names(t, (gbc_span){content.at + 1, line.end}, true, err)
+                   : GB_OK;
+    line = gbc_without_comment(line);
+    if (!t->started) {
+        bool by_name = t->columns.unplaced;
+        if (by_name)
+            GB_TRY(look_for_names(t, line, false, err));
+        else
+            look_for_numbers(t, line);
+        if (!t->started)
+            count_lines(&t->headings, t->line, 1 + breaks);
+        if (!t->started || by_name)
+            return GB_OK;
+    }
+    if (!t->separator && !t->columns.count && !is_one_number(content))
+        t->separator = gbc_separator_of(line);
+    if (gb_is_digit(*content.at) || *content.at == '-' || survey(line, t->separator).any_text)
+        return read_row(t, line, err);
+    count_lines(&t->blanks, t->line, 1);
+    return GB_OK;
+}
+
+static gb_status finish(table *t, gb_error *err)
+{
+    if (t->columns.unplaced && t->likely_names.at) {
+        gb_status status = gbc_columns_missing(&t->columns, t->likely_names, err);
+        gb_error_prefix(err, "%s", t->name);
+        return status;
+    }
+    if (!t->rows)
+        return gb_fail(err, GB_INVALID_ARGUMENT, "%s has no row of numbers%s", t->name,
+                       t->headings.count > MOST_HEADING_LINES ? " near its start" : "");
+    if (t->shortest_open && t->shortest_open < t->longest_closed) {
+        t->line = t->shortest_open_line;
+        return at_column(t, t->shortest_open + 1,
+                         gb_fail(err, GB_INVALID_ARGUMENT, "the cell is empty"), err);
+    }
+    if (t->headings.count == 1)
+        gbc_remark("%s: line %zu is taken as a heading", t->name, t->headings.first);
+    else if (t->headings.count)
+        gbc_remark("%s: lines %zu to %zu are taken as headings", t->name, t->headings.first,
+                   t->headings.last);
+    if (t->blanks.count)
+        gbc_remark("%s: passed over %zu blank row%s, from line %zu", t->name, t->blanks.count,
+                   t->blanks.count == 1 ? "" : "s", t->blanks.first);
+    t->array->rank = gbc_array_is_ragged(t->array) ? 1 : 2;
+    t->array->shape[0] = t->rows;
+    t->array->shape[1] = t->array->rank == 2 ? t->width : 0;
+    return GB_OK;
+}
+
+static gb_status check_is_text(const char *name, gb_bytes content, gb_error *err)
+{
+    if (content.size && memchr(content.data, '\0', GB_MIN(content.size, 4 * GB_KIB)))
+        return gb_fail(err, GB_INVALID_ARGUMENT,
+                       "%s is not text; save a spreadsheet as .csv, unpack an archive, or end the "
+                       "name of raw data in .bin",
+                       name);
+    return GB_OK;
+}
+
+static gb_status read_text(table *t, gb_bytes content, gb_error *err)
+{
+    if (!content.size)
+        return finish(t, err);
+    GB_TRY(check_is_text(t->name, content, err));
+    const char *start = content.data;
+    t->rest = (gbc_span){start, start + content.size};
+    t->newline = memchr(start, '\n', content.size) ? '\n' : '\r';
+    for (size_t released = 0;
+         t->rest.at < t->rest.end && t->headings.count <= MOST_HEADING_LINES;) {
+        size_t breaks = 0;
+        gbc_span line = gbc_next_line(&t->rest, t->newline, &breaks);
+        line.end -= line.at < line.end && line.end[-1] == '\r';
+        t->line++;
+        GB_TRY(read_line(t, line, breaks, err));
+        t->line += breaks;
+        if ((size_t)(t->rest.at - start) > released + RELEASE_STEP)
+            gbc_array_done_with(t->array, released = (size_t)(t->rest.at - start));
+    }
+    return finish(t, err);
+}
+
+gb_status gbc_read_columns(const char *name, gb_bytes content, const char *columns,
+                           gbc_array *array, gb_error *err)
+{
+    table t = {.name = name, .array = array};
+    gb_vec decoded = {0};
+    gb_status status = columns ? gbc_columns_parse(&t.columns, columns, err) : GB_OK;
+    if (status == GB_OK)
+        status = gb_text_decode(name, &content, &decoded, err);
+    if (status == GB_OK)
+        status = read_text(&t, content, err);
+    gb_vec_free(&decoded);
+    gb_vec_free(&t.cells);
+    gb_vec_free(&t.columns.picks);
+    return status;
 }
 
 gb_status gbc_read_table(const char *name, gb_bytes content, gbc_array *array, gb_error *err)
 {
-    bool utf16 = content.size >= 2 && (memcmp(content.data, "\xff\xfe", 2) == 0 ||
-                                       memcmp(content.data, "\xfe\xff", 2) == 0);
-    if (!utf16)
-        return read_text(name, content, array, err);
-    gb_vec text = {0};
-    gb_status status = from_utf16(content, &text)
-                           ? read_text(name, (gb_bytes){text.data, text.size}, array, err)
-                           : gb_fail(err, GB_INVALID_ARGUMENT, "%s is not valid UTF-16", name);
-    gb_vec_free(&text);
-    return status;
+    return gbc_read_columns(name, content, NULL, array, err);
 }

@@ -180,6 +180,7 @@ int main(int argc, char **argv)
         {"faults", bench_faults},
         {"soak", bench_soak},
         {"devices", bench_devices},
+        {"csv", bench_csv},
     };
     setvbuf(stdout, NULL, _IOLBF, 0);
     for (size_t i = 0; argc == 2 && i < GB_COUNT(BENCHMARKS); i++) {

@@ -71,6 +71,7 @@ void bench_matmul(void);
 void bench_bulk(void);
 void bench_clients(void);
 void bench_corpus(void);
+void bench_csv(void);
 void bench_file(void);
 void bench_peer_client(void);
 void bench_sum(void);

@@ -9,6 +9,7 @@ bench = executable('run-benchmark',
   'devices.c',
   'faults.c',
   'footprint.c',
+  'gbctl.c',
   'graph.c',
   'grpc.c',
   'lane.c',
@@ -20,7 +21,7 @@ bench = executable('run-benchmark',
   dependencies: [harness_dep, opencl_dep, standard_protocols_dep, dependency('libuv')])
 
 foreach name : [
-  'sum', 'nng', 'lane', 'bulk', 'clients', 'corpus', 'file', 'faults', 'idle', 'soak', 'devices',
+  'sum', 'nng', 'lane', 'bulk', 'clients', 'corpus', 'csv', 'file', 'faults', 'idle', 'soak', 'devices',
   'graph', 'cuda-c', 'matmul', 'grpc']
   benchmark(name, bench, args: name, env: test_env + {'MALLOC_PERTURB_': '0'}, depends: programs,
     timeout: 600, verbose: true)
