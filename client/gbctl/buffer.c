@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "client/gbctl/cli.h"
-#include "client/gbctl/grid.h"
 #include "client/gbctl/input.h"
 #include "client/gbctl/output.h"
 #include "client/lib/client.h"
@@ -122,19 +121,16 @@ gbc_exit gbc_buffer_list(gbc_cli *cli)
         gb_json_message(stdout, &list->base);
         return GBC_DONE;
     }
-    gbc_grid grid = {"llllll"};
-    gbc_grid_row(&grid, "BUFFER\tKIND\tSIZE\tTYPE\tSHAPE\tWHERE");
+    printf("%-20s %-10s %-10s %-4s %-16s %s\n", "BUFFER", "KIND", "SIZE", "TYPE", "SHAPE", "WHERE");
     for (size_t i = 0; i < list->n_buffers; i++) {
         const Pb__BufferInfo *b = list->buffers[i];
-        const char *where = b->lost ? "lost" : "";
-        for (size_t k = 0; where && k < b->n_locations; k++)
-            where =
-                gb_arena_printf(&cli->arena, "%s%s%s", where, *where ? " " : "", b->locations[k]);
-        gbc_grid_row(&grid, "%s\t%s\t%s\t%s\t%s\t%s", b->name, b->kind,
-                     gb_show_size(b->size_bytes).text, gb_type_name((gb_type)b->type),
-                     gb_shape_show(b->shape, b->n_shape).text, where ? where : "");
+        printf("%-20s %-10s %-10s %-4s %-16s%s", b->name, b->kind, gb_show_size(b->size_bytes).text,
+               gb_type_name((gb_type)b->type), gb_shape_show(b->shape, b->n_shape).text,
+               b->lost ? " lost" : "");
+        for (size_t k = 0; k < b->n_locations; k++)
+            printf(" %s", b->locations[k]);
+        putchar('\n');
     }
-    gbc_grid_print(&grid, stdout);
     return GBC_DONE;
 }
 

@@ -191,7 +191,8 @@ static gb_status look_for_names(table *t, gbc_span line, bool in_comment, gb_err
         char next_separator = gbc_separator_of(next);
         placed = next.at == next.end || (survey(next, next_separator).any_number &&
                                          (in_comment || !separator || next_separator == ' '));
-        separator = in_comment ? next_separator : separator;
+        if (in_comment)
+            separator = next_separator;
         t->columns.unplaced = !placed;
     }
     if (placed) {
