@@ -186,6 +186,8 @@ static gb_item *namesake_of(const gb_outline *outline, const gb_item *item)
 bool gb_outline_reach(gb_outline *outline, const char *entry)
 {
     bool found = false;
+    if (!outline->items)
+        return false;
     for (gb_lexeme at = gb_lex_first(entry); at.kind; at = gb_lex_next(at)) {
         add_root(outline, at);
         for (const gb_item *item = gb_map_get(&outline->by_name, key_of(at)); item;

@@ -91,7 +91,7 @@ endforeach
 test('chaos', chaos, args: ['12000', '8', '1'], env: test_env, kwargs: common)
 if get_option('b_sanitize') == 'none'
   test('install', find_program('install.sh'),
-    args: [meson.project_build_root(), meson.project_source_root()], kwargs: common)
+    args: meson.project_build_root(), kwargs: common)
 endif
 
 subdir('bench')

@@ -120,6 +120,7 @@ static gb_status enqueue(walk *w, gb_error *err)
     for (w->at = (cursor){first, w->runner->args.data, 0};
          w->at.step < first + w->runner->order.step_count; w->at.step++) {
         const gb_step *step = w->at.step;
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each end has had its repeat
         if (step->kind == GB_STEP_REPEAT)
             w->repeats[w->depth++] = (cursor){step, w->at.args, step->number};
         else if (step->kind != GB_STEP_END)

@@ -85,7 +85,7 @@ static gb_status add_group(launcher *l, gb_error *err)
     for (uint64_t width = USUAL_GROUP; !group[0] && l->target == GB_TARGET_CUDA; width--)
         group[0] = launch->threads[0] % width ? 0 : width;
     const char *list = "";
-    for (size_t i = 0; i < launch->rank && list; i++)
+    for (size_t i = 0; i < GB_MIN(launch->rank, GB_COUNT(group)) && list; i++)
         list = gb_arena_printf(&l->arena, "%s%s%" PRIu64, list, i ? "," : "", group[i]);
     return group[0] ? set(l, l->target, "group", list, err) : GB_OK;
 }

@@ -189,9 +189,11 @@ static void decode(gbd_chore *chore)
 static gb_status welcome(peer *p, const gbd_identity *identity, const char *token, gb_error *err)
 {
     gbd_client *client;
-    free(p->token);
-    if (!(p->token = strdup(token)))
+    char *kept = strdup(token);
+    if (!kept)
         return gb_out_of_memory(err);
+    free(p->token);
+    p->token = kept;
     GB_TRY(gbd_client_open(identity->principal, identity->role, &client, err));
     set_charge(p, &p->outbox_charge, 0);
     gbd_session_close(&p->session);

@@ -99,8 +99,8 @@ const gbd_kernel *gbd_device_misses(const gbd_device *device, const gbd_kernel *
 {
     for (unsigned i = 0; i < kernel->part_count; i++) {
         gbd_kernel *part = kernel->parts[i];
-        if (!gbd_kernel_implementation(part, &device->facts) ||
-            gbd_station_of(part, device)->state == GBD_UNSUPPORTED)
+        if (gbd_station_of(part, device)->state == GBD_UNSUPPORTED ||
+            !gbd_kernel_implementation(part, &device->facts))
             return part;
     }
     return NULL;
@@ -126,6 +126,7 @@ gbd_candidate gbd_device_candidate(const gbd_device *device, gbd_kernel *kernel,
         return candidate;
     }
     for (unsigned i = 0; device->facts.runs_cuda && i < kernel->part_count; i++)
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no part is NULL
         candidate.emulates |= !kernel->parts[i]->descriptor.implementations[device->facts.target];
     gbd_estimate own = gbd_estimator_predict(&gbd_station_of(kernel, device)->estimator, elements);
     candidate.finish_ns = device->hardware->backlog_ns + comparable_ns(kernel, own, elements);

@@ -229,7 +229,7 @@ static gb_status add_piece(graph_planner *g, const gbd_job *job, gb_error *err)
 {
     const gb_graph_model *graph = g->graph;
     const gb_node *root = gb_graph_root(graph);
-    g->run = job->graph->run;
+    g->run = job->graph->run; // NOLINT(clang-analyzer-core.NullDereference): no group is empty
     if (g->binding != &job->binding)
         GB_TRY(gb_graph_bind(graph, g->binding, &job->graph->call, &g->arena, &g->run, err));
     g->places =

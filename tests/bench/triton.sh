@@ -6,8 +6,8 @@ set -eu
 server=$GB_TRITON/pytriton/tritonserver
 version=$("$GB_PYTHON" -c 'import sys; print("%d.%d" % sys.version_info[:2])')
 model=models/vector-sum
-mkdir -p $model/1
-ln -s "$server/python_backend_stubs/$version/triton_python_backend_stub" $model
+mkdir -p $model/1 backends/python
+ln -s "$server"/backends/python/* "$server/python_backend_stubs/$version"/* backends/python
 cat >$model/config.pbtxt <<'END'
 backend: "python"
 max_batch_size: 64
@@ -26,6 +26,7 @@ class TritonPythonModel:
         return [InferenceResponse([Tensor("sum", each)]) for each in sums]
 END
 # The stub embeds the first Python on the PATH.
-PATH=$(dirname "$GB_PYTHON"):$PATH exec "$server/bin/tritonserver" --model-repository models \
-    --backend-directory "$server/backends" --allow-metrics false --log-info false \
+PATH=$(dirname "$GB_PYTHON"):$PATH
+LD_LIBRARY_PATH=$GB_TRITON/nvidia_pytriton.libs exec "$server/bin/tritonserver" --model-repository models \
+    --backend-directory "$PWD/backends" --allow-metrics false --log-info false \
     --grpc-address 127.0.0.1 --grpc-port "$1" --http-address 127.0.0.1 --http-port "$2" >&2
