@@ -66,7 +66,7 @@ static bool know_type(gb_lexeme word, variable *v)
 
 static variable read_variable(gb_lexeme at)
 {
-    variable v = {.lanes = 1};
+    variable v = {.name = gb_lex_first(""), .type_name = gb_lex_first(""), .lanes = 1};
     bool is_unsigned = false;
     for (; at.kind && !gb_lex_is_any(at, ", ) ; } ="); at = gb_lex_next(at)) {
         v.is_const |= !v.is_pointer && gb_lex_is_any(at, "const __constant constant");

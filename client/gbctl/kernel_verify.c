@@ -201,12 +201,28 @@ static void find_unwritten(const verifier *v, const gb_output *like, finding *f)
     f->wrong |= unwritten && !accumulates;
 }
 
+static bool is_refusal(gb_status status, const gb_error *err)
+{
+    return status == GB_FAILED_PRECONDITION && gb_text_after(err->message, "no device can run");
+}
+
+/* Asked in a dry run, so that no job fails for it. */
+static bool is_unfit(const verifier *v)
+{
+    gb_error err;
+    gb_run_options dry = v->options;
+    dry.dry_run = true;
+    return is_refusal(gb_run_jobs(v->cli->client, &v->job, 1, &dry, NULL, &err), &err);
+}
+
 static void try_all(verifier *v)
 {
     finding f = {0};
     gb_result *result;
+    if (is_unfit(v))
+        return;
     gb_status status = gb_run_jobs(v->cli->client, &v->job, 1, &v->options, &result, &f.failure);
-    if (status == GB_FAILED_PRECONDITION && gb_text_after(f.failure.message, "no device can run")) {
+    if (is_refusal(status, &f.failure)) { /* a compiler has only now found that out */
         gb_result_free(result);
         return;
     }

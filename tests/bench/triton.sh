@@ -18,12 +18,12 @@ instance_group [{kind: KIND_CPU, count: 1}]
 END
 cat >$model/1/model.py <<'END'
 import numpy as np
-from triton_python_backend_utils import InferenceResponse, Tensor
+import triton_python_backend_utils as pb
 
 class TritonPythonModel:
     def execute(self, requests):
         sums = np.stack([r.inputs()[0].as_numpy() for r in requests]).sum(axis=2, keepdims=True)
-        return [InferenceResponse([Tensor("sum", each)]) for each in sums]
+        return [pb.InferenceResponse([pb.Tensor("sum", each)]) for each in sums]
 END
 # The stub embeds the first Python on the PATH.
 PATH=$(dirname "$GB_PYTHON"):$PATH
