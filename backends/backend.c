@@ -69,7 +69,7 @@ gb_status gb_check_symbol(const gb_launch *launch, unsigned index, size_t size, 
 
 gb_status gb_wrong_param_count(const gb_source *source, size_t found, gb_error *err)
 {
-    return gb_fail(err, GB_INVALID_ARGUMENT, "%s takes %zu parameters, but is given %u",
+    return gb_fail(err, GB_INVALID_ARGUMENT, "%s takes %zu parameters, but %u args are declared",
                    source->implementation->entry, found, source->implementation->formal_count);
 }
 

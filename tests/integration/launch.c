@@ -50,7 +50,7 @@ Test(launch, takes_every_kind_of_argument_of_an_opencl_kernel)
     expect_text(floats_in("z"), "305 305 305 305\n");
 
     static const char *const WRONG[][2] = {
-        {"value:pair value:pair local:8 null", "takes 8 parameters, but is given 7"},
+        {"value:pair value:pair local:8 null", "takes 8 parameters, but 7"},
         {"value:x value:pair local:8 null i16:5", "parameter 4 of k is float2"},
         {"value:pair value:pair local:8 null i32:5", "parameter 8 of k is short"},
         {"value:pair value:pair in:x null i16:5", "parameter 6 of k"},
