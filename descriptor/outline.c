@@ -162,8 +162,7 @@ gb_status gb_outline_read(const char *text, gb_outline *outline, gb_error *err)
     bool listed = !outline->storage.failed && !outline->roots.failed;
     for (gb_item *item = outline->items; listed && item && item < outline->items + outline->count;
          item++) {
-        const gb_item *namesake = gb_map_get(&outline->by_name, key_of(item->name));
-        item->namesake = namesake ? (size_t)(namesake - outline->items) + 1 : 0;
+        item->namesake = gb_map_get(&outline->by_name, key_of(item->name));
         listed = gb_map_put(&outline->by_name, key_of(item->name), item);
     }
     return listed ? GB_OK : gb_out_of_memory(err);
@@ -178,20 +177,13 @@ static void reach(gb_outline *outline, gb_item *item)
         add_roots(outline, gb_lex_next(item->name), item->end.at);
 }
 
-static gb_item *namesake_of(const gb_outline *outline, const gb_item *item)
-{
-    return item->namesake ? &outline->items[item->namesake - 1] : NULL;
-}
-
 bool gb_outline_reach(gb_outline *outline, const char *entry)
 {
     bool found = false;
-    if (!outline->items)
-        return false;
     for (gb_lexeme at = gb_lex_first(entry); at.kind; at = gb_lex_next(at)) {
         add_root(outline, at);
         for (const gb_item *item = gb_map_get(&outline->by_name, key_of(at)); item;
-             item = namesake_of(outline, item))
+             item = item->namesake)
             found |= item->is_kernel;
     }
     for (size_t i = 0; i < outline->count; i++)
@@ -199,7 +191,7 @@ bool gb_outline_reach(gb_outline *outline, const char *entry)
             reach(outline, &outline->items[i]);
     for (size_t i = 0; i < outline->roots.size / sizeof(uint64_t); i++)
         for (gb_item *item = gb_map_get(&outline->by_name, ((uint64_t *)outline->roots.data)[i]);
-             item; item = namesake_of(outline, item))
+             item; item = item->namesake)
             reach(outline, item);
     for (size_t i = 0; outline->roots.failed && i < outline->count; i++)
         outline->items[i].is_reached = !gb_item_is_host_code(&outline->items[i]);

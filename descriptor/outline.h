@@ -14,7 +14,7 @@ typedef struct gb_item {
     bool is_function, is_kernel, is_device, is_constexpr;
     bool is_member; /* or an operator: it can run without being named */
     bool is_reached;
-    size_t namesake; /* the number of the previous item with its name, from 1; or 0 */
+    struct gb_item *namesake; /* the previous item with its name */
 } gb_item;
 
 typedef struct gb_outline {
