@@ -45,7 +45,7 @@ void bench_devices(void)
     results = gb_arena_zeroed(harness_arena(), COUNT, sizeof *results);
     for (size_t i = 0; i < COUNT; i++)
         ones[i] = 1;
-    daemon_start("");
+    daemon_start(REAL_DEVICES);
     const Pb__GetStatusReply *status = status_now();
     for (size_t i = 0; i < status->n_devices; i++) {
         const char *id = status->devices[i]->id;

@@ -62,7 +62,7 @@ static footprint settled_footprint(const char *when)
 
 void bench_soak(void)
 {
-    daemon_start("");
+    daemon_start(REAL_DEVICES);
     run_clients(100);
     footprint early = settled_footprint("100,000");
     run_clients(900);

@@ -4,6 +4,10 @@
 
 #include "tests/support/kernels.h"
 
+/* The daemon's options for a benchmark that uses every device. Oclgrind is only a simulator. */
+#define REAL_DEVICES                                                                               \
+    "--set daemon.backend=cuda --set daemon.backend=cpu --set daemon.backend=opencl"
+
 typedef struct contender {
     const char *name, *unit;
     double (*measure)(void *context); /* one round */
