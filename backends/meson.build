@@ -77,7 +77,7 @@ opencl_dep = dependency('OpenCL', required: get_option('opencl'))
 if opencl_dep.found()
   opencl_core = static_library('opencl-core',
     'opencl/blas.c', 'opencl/commands.c', 'opencl/devices.c', 'opencl/errors.c', 'opencl/memory.c',
-    'opencl/program.c', 'opencl/queues.c', 'opencl/signature.c',
+    'opencl/pace.c', 'opencl/program.c', 'opencl/queues.c', 'opencl/signature.c', 'opencl/twin.c',
     c_args: strict + (has_clblast ? ['-DGB_HAVE_CLBLAST'] : []),
     dependencies: [backend_dep, opencl_dep])
   foreach name : ['opencl', 'oclgrind']

@@ -30,7 +30,7 @@ gb_status gb_cl_sgemm(gb_slot *slot, const gb_launch *launch, gb_error *err)
     CLBlastStatusCode result =
         sgemm(CLBlastLayoutRowMajor, CLBlastTransposeNo, CLBlastTransposeNo, sizes.m, sizes.n,
               sizes.k, 1, views[0], 0, sizes.k, views[1], 0, sizes.n, 0, views[2], 0, sizes.n,
-              &slot->queue, gb_cl_event(slot, true));
+              &slot->queue, gb_cl_event(slot, launch));
     return gb_cl_check(result, "multiply with CLBlast", err);
 }
 #else

@@ -122,23 +122,39 @@ gb_status gb_cl_probe(gb_vec *list, gb_error *err)
     return count ? GB_OK : gb_fail(err, GB_UNAVAILABLE, "no OpenCL platform offers a device");
 }
 
+static gb_status open_device(cl_device_id id, const gb_device_facts *facts, gb_device *device,
+                             gb_error *err)
+{
+    cl_int result;
+    device->id = id;
+    device->is_pocl = facts->unified;
+    device->is_debugger = gb_text_has_word(facts->capabilities, "cpu-debugging");
+    clGetDeviceInfo(id, CL_DEVICE_LOCAL_MEM_SIZE, sizeof device->local_size, &device->local_size,
+                    NULL);
+    clGetDeviceInfo(id, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof device->compute_units,
+                    &device->compute_units, NULL);
+    device->context = clCreateContext(NULL, 1, &id, NULL, NULL, &result);
+    return gb_cl_check(result, "open the device", err);
+}
+
 gb_status gb_cl_open(const gb_device_facts *facts, gb_device **out, gb_error *err)
 {
     static gb_device device;
+    static gb_device twin;
+    bool paired = gb_cl_ask_for_twin(facts); /* and then the devices have other indices */
     found_device found[MOST_DEVICES];
     size_t count = find_devices(found);
-    for (size_t i = 0; i < count; i++) {
-        if (found[i].index != facts->index || strcmp(found[i].provider, facts->provider) != 0)
+    for (const found_device *each = found; each < found + count; each++) {
+        char name[sizeof facts->name];
+        if (strcmp(each->provider, facts->provider) != 0)
             continue;
-        cl_int result;
-        device.id = found[i].id;
-        device.is_pocl = facts->unified;
-        device.is_debugger = gb_text_has_word(facts->capabilities, "cpu-debugging");
-        clGetDeviceInfo(device.id, CL_DEVICE_LOCAL_MEM_SIZE, sizeof device.local_size,
-                        &device.local_size, NULL);
-        device.context = clCreateContext(NULL, 1, &device.id, NULL, NULL, &result);
-        *out = &device;
-        return gb_cl_check(result, "open the device", err);
+        read_text(each->id, CL_DEVICE_NAME, name, sizeof name);
+        if (!device.id && (paired ? strcmp(name, facts->name) == 0 : each->index == facts->index))
+            GB_TRY(open_device(each->id, facts, &device, err));
+        else if (paired && !twin.id && gb_cl_is_twin(name) &&
+                 open_device(each->id, facts, &twin, NULL) == GB_OK)
+            device.twin = &twin;
     }
-    return gb_cl_check(CL_DEVICE_NOT_FOUND, "open the device", err);
+    *out = &device;
+    return gb_cl_check(device.id ? CL_SUCCESS : CL_DEVICE_NOT_FOUND, "open the device", err);
 }

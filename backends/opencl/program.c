@@ -158,12 +158,12 @@ static gb_status check_group(const gb_device *device, cl_kernel kernel, const gb
     return GB_OK;
 }
 
+/* From the source, if there is no code. */
 static gb_status load(gb_device *device, const gb_source *source, gb_bytes binary,
                       gb_program *program, gb_error *err)
 {
-    GB_TRY(gb_cl_signature_check(binary.data, source, err));
-    const unsigned char *code = (const unsigned char *)binary.data + sizeof(gb_cl_signature);
-    size_t size = binary.size - sizeof(gb_cl_signature);
+    const unsigned char *code = binary.data;
+    size_t size = binary.size;
     cl_int result;
     const char *text = source->text;
     program->program = size ? clCreateProgramWithBinary(device->context, 1, &device->id, &size,
@@ -179,27 +179,51 @@ static gb_status load(gb_device *device, const gb_source *source, gb_bytes binar
     return check_group(device, program->kernel, source, err);
 }
 
-gb_status gb_cl_load(gb_device *device, const gb_source *source, gb_bytes binary, gb_program **out,
-                     gb_error *err)
+static void destroy(gb_program *program)
 {
-    gb_program *program = calloc(1, sizeof *program);
     if (!program)
-        return gb_out_of_memory(err);
-    pthread_mutex_init(&program->lock, NULL);
-    gb_status status = load(device, source, binary, program, err);
-    if (status == GB_OK)
-        *out = program;
-    else
-        gb_cl_unload(program);
-    return status;
-}
-
-void gb_cl_unload(gb_program *program)
-{
+        return;
     if (program->kernel)
         clReleaseKernel(program->kernel);
     if (program->program)
         clReleaseProgram(program->program);
     pthread_mutex_destroy(&program->lock);
     free(program);
+}
+
+static gb_status create(gb_device *device, const gb_source *source, gb_bytes code, gb_program **out,
+                        gb_error *err)
+{
+    gb_program *program = calloc(1, sizeof *program);
+    if (!program)
+        return gb_out_of_memory(err);
+    pthread_mutex_init(&program->lock, NULL);
+    gb_status status = load(device, source, code, program, err);
+    if (status == GB_OK)
+        *out = program;
+    else
+        destroy(program);
+    return status;
+}
+
+gb_status gb_cl_load(gb_device *device, const gb_source *source, gb_bytes binary, gb_program **out,
+                     gb_error *err)
+{
+    GB_TRY(gb_cl_signature_check(binary.data, source, err));
+    gb_bytes code = {(const char *)binary.data + sizeof(gb_cl_signature),
+                     binary.size - sizeof(gb_cl_signature)};
+    GB_TRY(create(device, source, code, out, err));
+    unsigned char *copy = device->twin && code.size ? malloc(code.size) : NULL;
+    if (copy) {
+        gb_cl_stamp_for_twin(device, memcpy(copy, code.data, code.size), code.size);
+        create(device->twin, source, (gb_bytes){copy, code.size}, &(*out)->twin, NULL);
+    }
+    free(copy);
+    return GB_OK;
+}
+
+void gb_cl_unload(gb_program *program)
+{
+    destroy(program->twin);
+    destroy(program);
 }

@@ -7,6 +7,8 @@ typedef struct command {
     cl_event event; /* NULL if it could not be enqueued */
     gb_timing *timing;
     bool is_launch;
+    gb_pace *pace; /* to teach, or NULL */
+    uint64_t bulk;
 } command;
 
 gb_status gb_cl_branch(gb_slot *slot, unsigned index, gb_error *err)
@@ -21,7 +23,7 @@ gb_status gb_cl_branch(gb_slot *slot, unsigned index, gb_error *err)
     return GB_OK;
 }
 
-gb_status gb_cl_open_slot(gb_device *device, gb_slot **out, gb_error *err)
+static gb_status open_slot(gb_device *device, gb_slot **out, gb_error *err)
 {
     gb_slot *slot = *out = calloc(1, sizeof *slot);
     if (!slot)
@@ -30,18 +32,28 @@ gb_status gb_cl_open_slot(gb_device *device, gb_slot **out, gb_error *err)
     return gb_cl_branch(slot, 0, err);
 }
 
+gb_status gb_cl_open_slot(gb_device *device, gb_slot **out, gb_error *err)
+{
+    GB_TRY(open_slot(device, out, err));
+    return device->twin ? open_slot(device->twin, &(*out)->twin, err) : GB_OK;
+}
+
 void gb_cl_watch(gb_slot *slot, gb_timing *timing)
 {
     slot->watched = timing;
 }
 
-cl_event *gb_cl_event(gb_slot *slot, bool is_launch)
+cl_event *gb_cl_event(gb_slot *slot, const gb_launch *launch)
 {
-    command *next =
-        is_launch || slot->watched ? gb_vec_extend(&slot->commands, sizeof *next) : NULL;
+    slot->has_work = true;
+    command *next = launch || slot->watched ? gb_vec_extend(&slot->commands, sizeof *next) : NULL;
     if (!next)
         return NULL;
-    *next = (command){NULL, slot->watched, is_launch};
+    *next = (command){NULL, slot->watched, launch != NULL};
+    if (launch && launch->program->twin) {
+        next->pace = &launch->program->pace;
+        next->bulk = gb_cl_bulk(launch);
+    }
     return &next->event;
 }
 
@@ -84,7 +96,7 @@ static void await_nodes(const command *commands, size_t count)
 }
 
 /* Releases a command's event, and counts its time. False if it failed. */
-static bool retire(const command *c, uint64_t *launch_ns)
+static bool retire(const gb_slot *slot, const command *c, uint64_t *launch_ns)
 {
     cl_int state = state_of(c->event);
     cl_ulong start = 0;
@@ -93,6 +105,8 @@ static bool retire(const command *c, uint64_t *launch_ns)
     clGetEventProfilingInfo(c->event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
     clReleaseEvent(c->event);
     *launch_ns += c->is_launch && end > start ? end - start : 0;
+    if (c->pace && end >= start)
+        gb_pace_learn(c->pace, c->bulk, end - start, !slot->twin, gb_now());
     if (c->timing)
         gb_timing_add(c->timing, start, end);
     return state >= 0;
@@ -121,12 +135,15 @@ gb_status gb_cl_finish(gb_slot *slot, uint64_t *launch_ns, gb_error *err)
     for (size_t i = 0; i < count; i++) {
         /* Drivers report a kernel's bad access under many codes, CL_OUT_OF_RESOURCES among them. */
         faulted |= commands[i].is_launch && result != CL_SUCCESS;
-        faulted |= commands[i].event && !retire(&commands[i], launch_ns);
+        faulted |= commands[i].event && !retire(slot, &commands[i], launch_ns);
     }
     const cl_event *signals = slot->signals.data;
     for (size_t i = 0; i < slot->signals.size / sizeof(cl_event); i++)
         if (signals[i])
             clReleaseEvent(signals[i]);
+    *launch_ns += slot->twin_ns;
+    slot->twin_ns = 0;
+    slot->has_work = false;
     bool starved = slot->commands.failed;
     gb_vec_clear(&slot->commands);
     gb_vec_clear(&slot->signals);

@@ -24,9 +24,13 @@ struct gb_slot {
     cl_command_queue queue; /* the current one */
     cl_command_queue queues[GB_BRANCHES];
     unsigned used_queues; /* the set that `finish` must wait for */
+    bool has_work;        /* on any of them */
     gb_timing *watched;
     gb_vec commands; /* those under way that have an event */
     gb_vec signals;  /* cl_event */
+
+    gb_slot *twin;
+    uint64_t twin_ns; /* that its launches have taken since `finish` */
 
     gb_vec views; /* cl_mem: that commands under way may still use */
     gb_memory *pool[GB_CL_POOL_SIZE];
@@ -48,13 +52,17 @@ gb_status gb_cl_branch(gb_slot *slot, unsigned index, gb_error *err);
 gb_status gb_cl_signal(gb_slot *slot, gb_error *err);
 gb_status gb_cl_wait(gb_slot *slot, size_t signal, gb_error *err);
 gb_status gb_cl_finish(gb_slot *slot, uint64_t *launch_ns, gb_error *err);
-/* Where the next command puts its event; NULL if it needs none. */
-cl_event *gb_cl_event(gb_slot *slot, bool is_launch);
+/* Where the next command puts its event; NULL if it needs none. `launch` is NULL for a copy. */
+cl_event *gb_cl_event(gb_slot *slot, const gb_launch *launch);
 
 /* commands.c */
 gb_status gb_cl_copy(gb_slot *slot, gb_range to, gb_range from, gb_error *err);
 gb_status gb_cl_zero(gb_slot *slot, gb_range range, gb_error *err);
 gb_status gb_cl_launch(gb_slot *slot, const gb_launch *launch, gb_error *err);
+
+/* twin.c */
+uint64_t gb_cl_bulk(const gb_launch *launch);
+bool gb_cl_suits_twin(const gb_slot *slot, const gb_launch *launch, const size_t group[3]);
 
 /* blas.c */
 bool gb_cl_has_sgemm(void);
