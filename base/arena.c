@@ -1,6 +1,5 @@
 #include "base/arena.h"
 
-#include <stdalign.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,7 +25,7 @@ static char *add_block(gb_arena *arena, size_t size)
     return block->data;
 }
 
-void *gb_arena_alloc(gb_arena *arena, size_t size)
+void *gb_arena_alloc_slowly(gb_arena *arena, size_t size)
 {
     if (size > SIZE_MAX / 2)
         return NULL;
@@ -107,6 +106,15 @@ bool gb_arena_push_string(gb_arena *arena, char ***items, size_t *count, const c
     grown[(*count)++] = copy;
     *items = grown;
     return true;
+}
+
+void gb_arena_reserve(gb_arena *arena, size_t size)
+{
+    char *block = size > arena->room && size <= LARGEST_BLOCK ? add_block(arena, size) : NULL;
+    if (block) {
+        arena->next = block;
+        arena->room = size;
+    }
 }
 
 void gb_arena_absorb(gb_arena *to, gb_arena *from)

@@ -4,8 +4,8 @@
 #include "base/base.h"
 #include "gpubridge.h"
 
-void gb_error_format(gb_error *err, gb_status code, bool retryable, const char *format, ...)
-    GB_PRINTF(4);
+__attribute__((cold)) void gb_error_format(gb_error *err, gb_status code, bool retryable,
+                                           const char *format, ...) GB_PRINTF(4);
 
 /* Sets the error and yields its code. Macros, so that the static analyzer sees which. */
 #define gb_fail(err, code, ...) (gb_error_format(err, code, false, __VA_ARGS__), (gb_status)(code))

@@ -50,6 +50,7 @@ daemon_sources = files(
   'sched/actor.c',
   'sched/batch.c',
   'sched/buffer.c',
+  'sched/choice.c',
   'sched/crew.c',
   'sched/device.c',
   'sched/dispatch.c',

@@ -22,6 +22,12 @@ typedef struct gb_criteria {
     gb_choice prefer_gpu, fallback;
 } gb_criteria;
 
+static inline bool gb_criteria_are_unset(const gb_criteria *c)
+{
+    return !(c->device || c->provider || c->backend || c->preset || c->require.count ||
+             c->exclude.count || c->prefer_gpu || c->fallback);
+}
+
 /* Sets a criterion by its key in a [placement] section. A list grows by each word of `value`. */
 gb_status gb_criteria_set(gb_criteria *criteria, gb_arena *arena, const char *key,
                           const char *value, gb_error *err);

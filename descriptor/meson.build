@@ -11,4 +11,5 @@ descriptor_sources = files(
   'lexer.c',
   'outline.c',
   'param.c',
+  'precedent.c',
 )

@@ -30,6 +30,8 @@ standard_protocols_dep = declare_dependency(
 
 proto_sources = files(
   'address.c',
+  'envelope_pack.c',
+  'envelope_unpack.c',
   'frame.c',
   'json.c',
   'npy.c',

@@ -12,12 +12,14 @@
 
 #include "base/map.h"
 #include "client/lib/transport.h"
+#include "proto/envelope.h"
 
 /* How long after a deadline the daemon's own answer may still come. */
 #define DEADLINE_SLACK GB_SECOND
 /* A connection that was quiet for this long is checked before a request is trusted to it. */
 #define QUIET (1 * GB_MS)
 #define LARGEST_HELD_BACK (256 * GB_KIB)
+#define FEWEST_WORTH_A_WRITE 16
 
 /* The id of a request whose reply nobody waits for. */
 #define UNHEEDED_ID 0
@@ -45,6 +47,7 @@ struct gb_client {
     uint64_t stray_replies;
     gb_map in_flight; /* by id */
     gb_list calls, announced;
+    size_t call_count, held_back; /* of `calls`, and of those started since the last write */
     int poll_fd, poll_event; /* made by gb_poll_fd; the event is set while `announced` has calls */
 };
 
@@ -126,8 +129,7 @@ static void take_reply(gb_client *client, uint32_t id, const uint8_t *body, size
         return;
     }
     gb_error err;
-    gb_status status =
-        gb_wire_unpack(&call->arena, &pb__reply__descriptor, body, size, &call->reply, &err);
+    gb_status status = gb_reply_unpack(&call->arena, (gb_bytes){body, size}, &call->reply, &err);
     if (status == GB_OK && !call->reply->error &&
         (int)call->reply->method_case != (int)call->method)
         status = gb_fail(&err, GB_INTERNAL, "the daemon answered another method than was called");
@@ -158,6 +160,7 @@ static bool take_replies(gb_client *client)
 static void flush(gb_client *client)
 {
     gb_connection *connection = client->connection;
+    client->held_back = 0;
     if (connection && connection->out.size && !connection->transport->send(connection))
         lose_connection(client);
 }
@@ -248,6 +251,14 @@ static gb_status ensure_connection(gb_client *client, gb_error *err)
                               : gb_dial(&client->options, client->epoll, &client->connection, err);
 }
 
+/* A caller that keeps a window of calls in flight would otherwise take turns with the daemon. With
+ * half of the window on its way, both work at once. */
+static bool may_hold_back(const gb_client *client)
+{
+    return client->connection->out.size <= LARGEST_HELD_BACK &&
+           client->held_back < GB_MAX(client->call_count / 2, FEWEST_WORTH_A_WRITE);
+}
+
 static gb_status start_locked(gb_client *client, gb_call *call, Pb__Request *request, bool more,
                               gb_error *err)
 {
@@ -264,7 +275,9 @@ static gb_status start_locked(gb_client *client, gb_call *call, Pb__Request *req
         return gb_out_of_memory(err);
     }
     gb_list_append(&client->calls, &call->link);
-    if (!more || client->connection->out.size > LARGEST_HELD_BACK)
+    client->call_count++;
+    client->held_back++;
+    if (!more || !may_hold_back(client))
         flush(client);
     return GB_OK;
 }
@@ -387,6 +400,7 @@ void gb_call_free(gb_call *call)
         }
         if (!call->answered)
             gb_map_take(&client->in_flight, call->id);
+        client->call_count -= gb_list_linked(&call->link);
         gb_list_remove(&call->link);
         if (shared)
             pthread_mutex_unlock(&client->lock);

@@ -4,8 +4,13 @@
 #include "client/lib/chunks.h"
 #include "client/lib/result.h"
 
+/* What the call of one job with one output holds in the end: its destination and its reply. */
+#define ALL_BUT_THE_DATA 640
+
 gb_status gb_expect(gb_call *call, gb_destination destination, gb_error *err)
 {
+    if (call->job_count == 1 && !call->destinations && !destination.mirrored)
+        gb_arena_reserve(&call->arena, destination.size + ALL_BUT_THE_DATA);
     gb_destination *list =
         gb_arena_grow(&call->arena, call->destinations, call->destination_count, sizeof *list);
     destination.name = gb_arena_strdup(&call->arena, destination.name);

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "client/lib/client.h"
 #include "client/lib/transport.h"
+#include "proto/envelope.h"
 
 #define CONNECT_TIMEOUT (5 * GB_SECOND)
 #define RETRY_PAUSE (10 * GB_MS)
@@ -30,13 +31,13 @@ gb_status gb_connection_enqueue(gb_connection *connection, const Pb__Request *re
                                 gb_error *err)
 {
     gb_route route = gb_route_of((uint32_t)request->id);
-    size_t size = pb__request__get_packed_size(request);
+    size_t size = gb_request_size(request);
     size_t whole = gb_frame_header_size(connection->framing, &route) + size;
     uint8_t *frame = fd >= 0 ? gb_outbox_reserve_with_fd(&connection->out, whole, fd)
                              : gb_outbox_reserve(&connection->out, whole);
     if (!frame)
         return gb_out_of_memory(err);
-    pb__request__pack(request, gb_frame_put_header(connection->framing, &route, size, frame));
+    gb_request_pack(request, gb_frame_put_header(connection->framing, &route, size, frame), size);
     return GB_OK;
 }
 

@@ -1,5 +1,6 @@
 #include "daemon/catalog/rollout.h"
 
+#include "daemon/sched/choice.h"
 #include "daemon/sched/scheduler.h"
 
 static void on_finish(gbd_task *task)

@@ -7,11 +7,13 @@
 #include <stdalign.h>
 #include <stdlib.h>
 
+#include "base/spares.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "daemon/door/connection.h"
 #include "daemon/door/resend.h"
 #include "daemon/rpc/call.h"
+#include "proto/envelope.h"
 
 /* An inbox or outbox above this size counts against the client's memory. */
 #define FREE_OF_CHARGE (512 * GB_KIB)
@@ -45,8 +47,10 @@ typedef struct exchange {
     gb_error *refusal;
     gb_chunk *encoded;
     /* Enough for the call of a small job, which then takes one allocation. */
-    alignas(max_align_t) char request_room[2304], reply_room[1024];
+    alignas(max_align_t) char request_room[1024], reply_room[1024];
 } exchange;
+
+static gb_spares exchanges = {sizeof(exchange)};
 
 static void resume(gbd_task *task);
 
@@ -95,15 +99,15 @@ static void end_exchange(exchange *x)
     peer *p = x->peer;
     gbd_resend_end(&p->resends, &x->frame.route);
     gbd_call_close(&x->call);
-    free(x);
+    gb_spares_put(&exchanges, x);
     if (--p->exchanges == 0 && p->closed)
         gbd_defer(&p->resume, resume);
 }
 
 static void encode_into(const exchange *x, size_t size, uint8_t *to)
 {
-    pb__reply__pack(&x->call.reply,
-                    gb_frame_put_header(x->peer->framing, &x->frame.route, size, to));
+    gb_reply_pack(&x->call.reply, gb_frame_put_header(x->peer->framing, &x->frame.route, size, to),
+                  size);
 }
 
 static void queued(exchange *x, bool fitted)
@@ -121,7 +125,7 @@ static void queued(exchange *x, bool fitted)
 static void encode_large(gbd_chore *chore)
 {
     exchange *x = GB_OWNER(chore, exchange, chore);
-    size_t size = pb__reply__get_packed_size(&x->call.reply);
+    size_t size = gb_reply_size(&x->call.reply);
     x->encoded = gb_chunk_new(gb_frame_header_size(x->peer->framing, &x->frame.route) + size);
     if (x->encoded)
         encode_into(x, size, x->encoded->data);
@@ -147,7 +151,7 @@ static void respond(gbd_call *call)
     } else if (call->reply_bytes > FREE_OF_CHARGE) {
         gbd_chore_start(&x->chore, call->reply_bytes, encode_large, queue_large);
     } else {
-        size_t size = pb__reply__get_packed_size(&call->reply);
+        size_t size = gb_reply_size(&call->reply);
         uint8_t *room = gb_outbox_reserve(&p->link->out,
                                           gb_frame_header_size(p->framing, &x->frame.route) + size);
         if (room)
@@ -158,9 +162,9 @@ static void respond(gbd_call *call)
 
 static exchange *begin_exchange(peer *p, const gb_frame *frame)
 {
-    exchange *x = malloc(sizeof *x);
+    exchange *x = gb_spares_take(&exchanges);
     if (!x || !gbd_resend_begin(&p->resends, &frame->route)) {
-        free(x);
+        gb_spares_put(&exchanges, x);
         close_peer(p, "there is no memory for its request");
         return NULL;
     }
@@ -180,9 +184,12 @@ static void decode(gbd_chore *chore)
 {
     exchange *x = GB_OWNER(chore, exchange, chore);
     gb_error err;
-    if (gb_wire_unpack(&x->call.request_arena, &pb__request__descriptor, x->body,
-                       x->frame.body_size, &x->call.request, &err) != GB_OK)
+    Pb__Request *request;
+    if (gb_request_unpack(&x->call.request_arena, (gb_bytes){x->body, x->frame.body_size}, &request,
+                          &err) != GB_OK)
         x->refusal = gb_arena_copy(&x->call.arena, &err, sizeof err);
+    x->call.request = request;
+    x->call.fleeting = x->frame.body_size <= GB_LARGEST_QUICK_MESSAGE;
 }
 
 /* A stranger has no call under way and owns nothing, so its session can start anew. */

@@ -8,6 +8,7 @@
 static struct {
     uv_loop_t uv;
     uv_prepare_t before_sleep;
+    uint64_t turn, turn_time;
     uv_timer_t alarm;
     uint64_t alarm_at;
     uv_async_t doorbell;
@@ -15,6 +16,7 @@ static struct {
     pthread_mutex_t lock; /* guards `posted` */
     gb_list posted;
 } loop = {
+    .turn = 1,
     .alarm_at = GB_NEVER,
     .deferred = {&loop.deferred, &loop.deferred},
     .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -35,6 +37,8 @@ static void before_sleep(uv_prepare_t *handle)
         gbd_task *task = GB_OWNER(gb_list_shift(&loop.deferred), gbd_task, link);
         task->run(task);
     }
+    loop.turn++;
+    loop.turn_time = 0;
     /* An alarm that is early does no harm, so it is only ever moved forward. */
     uint64_t next = gbd_timers_next();
     if (next >= loop.alarm_at)
@@ -86,6 +90,18 @@ void gbd_loop_run(void)
 void gbd_loop_stop(void)
 {
     uv_stop(&loop.uv);
+}
+
+uint64_t gbd_loop_turn(void)
+{
+    return loop.turn;
+}
+
+uint64_t gbd_turn_time(void)
+{
+    if (!loop.turn_time)
+        loop.turn_time = gb_now();
+    return loop.turn_time;
 }
 
 static bool enlist(gb_list *list, gbd_task *task, gbd_task_fn *run)

@@ -14,6 +14,12 @@ uv_loop_t *gbd_loop(void);
 void gbd_loop_run(void);
 void gbd_loop_stop(void);
 
+/* Counts from 1. A turn ends when the loop is about to sleep. */
+uint64_t gbd_loop_turn(void);
+
+/* The time, as it was when this turn first asked: one look at the clock for a burst of jobs. */
+uint64_t gbd_turn_time(void);
+
 typedef struct gbd_task gbd_task;
 typedef void gbd_task_fn(gbd_task *task);
 

@@ -165,10 +165,13 @@ gbd_choice gbd_place(const gbd_placement_query *query)
     unsigned best_marks = ~0U;
     unsigned ideal_marks = ~0U; /* of the device that would be chosen if nothing had failed */
     bool ideal_is_gpu = false;
+    uint64_t equals = 0;
     for (unsigned i = 0; i < query->count; i++) {
         if (!(eligible & gb_bit(i)))
             continue;
         unsigned marks = marks_of(query, eligible, i);
+        if (marks <= best_marks)
+            equals = gb_bit(i) | (marks == best_marks ? equals : 0);
         if (best < 0 || marks < best_marks ||
             (marks == best_marks && candidates[i].finish_ns < candidates[best].finish_ns)) {
             best = (int)i;
@@ -182,8 +185,9 @@ gbd_choice gbd_place(const gbd_placement_query *query)
     if (best < 0)
         return (gbd_choice){-1, false};
     bool gpu_failed = ideal_is_gpu || query->history->failed_on_gpu;
-    return (gbd_choice){best, (best_marks & NAMED_MARKS) ||
-                                  (gpu_failed && !candidates[best].facts->is_gpu)};
+    return (gbd_choice){
+        best, (best_marks & NAMED_MARKS) || (gpu_failed && !candidates[best].facts->is_gpu),
+        equals};
 }
 
 static const char *why_chosen(const gbd_placement_query *query, uint64_t eligible, unsigned device)

@@ -31,6 +31,7 @@ typedef struct gbd_placement_query {
 typedef struct gbd_choice {
     int device; /* -1 if none is eligible */
     bool fallback;
+    uint64_t equals; /* the set of those, itself included, that only `finish_ns` tells apart */
 } gbd_choice;
 
 gbd_choice gbd_place(const gbd_placement_query *query);

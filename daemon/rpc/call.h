@@ -22,6 +22,7 @@ struct gbd_call {
     const Pb__Request *request;
     gb_arena request_arena; /* a method may free it early */
     void (*respond)(gbd_call *call);
+    bool fleeting;       /* the arrays of a Run last only until gbd_call_start returns */
     bool outlasts_drain; /* it may start work even while the daemon drains */
     int fd;              /* that came with the request, until a method takes it; or -1 */
 

@@ -5,7 +5,7 @@
 #include "daemon/catalog/passing.h"
 #include "daemon/rpc/call.h"
 #include "daemon/rpc/status.h"
-#include "daemon/sched/scheduler.h"
+#include "daemon/sched/choice.h"
 
 static bool write_texts(gb_arena *arena, const gb_expr *list, size_t count, char ***texts,
                         size_t *text_count)

@@ -9,45 +9,46 @@ typedef struct run_call {
     gbd_call *call;
 } run_call;
 
-static gb_given read_argument(const Pb__Argument *wire, gbd_supply *supply)
+static void read_argument(const Pb__Argument *wire, gb_given *given, gbd_supply *supply)
 {
     *supply = (gbd_supply){.by_value = wire->by_value, .keep = wire->keep, .as_is = wire->as_is};
-    gb_given given = {.name = wire->name,
-                      .kind = GB_GIVEN_NUMBER,
-                      .type = (gb_type)wire->type,
-                      .rank = wire->n_shape,
-                      .shape = wire->shape};
+    *given = (gb_given){.name = wire->name,
+                        .kind = GB_GIVEN_NUMBER,
+                        .type = (gb_type)wire->type,
+                        .rank = wire->n_shape,
+                        .shape = wire->shape};
     switch (wire->value_case) {
     case PB__ARGUMENT__VALUE_REAL:
-        given.number = (gb_number){GB_F64, .real = wire->real};
+        given->number = (gb_number){GB_F64, .real = wire->real};
         break;
     case PB__ARGUMENT__VALUE_INTEGER:
-        given.number = (gb_number){GB_I64, .integer = wire->integer};
+        given->number = (gb_number){GB_I64, .integer = wire->integer};
         break;
     case PB__ARGUMENT__VALUE_NATURAL:
-        given.number = (gb_number){GB_U64, .natural = wire->natural};
+        given->number = (gb_number){GB_U64, .natural = wire->natural};
         break;
     case PB__ARGUMENT__VALUE_DATA:
-        given.kind = GB_GIVEN_DATA;
-        given.size = wire->data.len;
+        given->kind = GB_GIVEN_DATA;
+        given->size = wire->data.len;
         supply->data = wire->data.data;
         break;
     case PB__ARGUMENT__VALUE_BUFFER:
         supply->ref = gbd_ref_from_wire(wire->buffer);
         break;
     default:
-        given.kind = given.type ? GB_GIVEN_ROOM : GB_GIVEN_ANY_ROOM;
+        given->kind = given->type ? GB_GIVEN_ROOM : GB_GIVEN_ANY_ROOM;
     }
-    return given;
 }
 
-static void add_job(gbd_run *run, const Pb__RunRequest *request, const Pb__Job *job)
+static void add_job(run_call *self, const Pb__RunRequest *request, const Pb__Job *job)
 {
     gbd_arguments arguments;
     arguments.count = job->n_args;
-    for (size_t i = 0; i < GB_MIN(job->n_args, GBD_MOST_ARGUMENTS); i++)
-        arguments.given[i] = read_argument(job->args[i], &arguments.supplies[i]);
-    gbd_run_add(run, *job->kernel ? job->kernel : request->kernel, &arguments);
+    for (size_t i = 0; i < GB_MIN(job->n_args, GBD_MOST_ARGUMENTS); i++) {
+        read_argument(job->args[i], &arguments.given[i], &arguments.supplies[i]);
+        arguments.supplies[i].fleeting = self->call->fleeting;
+    }
+    gbd_run_add(&self->run, *job->kernel ? job->kernel : request->kernel, &arguments);
 }
 
 static bool write_error(gb_arena *arena, const gbd_run_item *item, Pb__JobResult *result)
@@ -234,7 +235,7 @@ gb_status gbd_rpc_run(gbd_call *call, gb_error *err)
     call->abandon = abandon;
     call->release = release;
     for (size_t i = 0; i < request->n_jobs; i++)
-        add_job(&self->run, request, request->jobs[i]);
+        add_job(self, request, request->jobs[i]);
     gbd_run_start(&self->run);
     return GB_OK;
 }

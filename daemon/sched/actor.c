@@ -65,6 +65,9 @@ gb_status gbd_kernel_link(gb_bytes packed, gb_find_kernel_fn *find, gbd_kernel *
         gb_list_init(&kernel->stations[i].waiting);
     }
     gb_status status = parse(kernel, packed, find, err);
+    if (status == GB_OK &&
+        !(kernel->precedent = gb_precedent_new(&kernel->descriptor, &kernel->arena)))
+        status = gb_out_of_memory(err);
     if (status == GB_OK)
         *out = kernel;
     else

@@ -8,6 +8,7 @@
 #include "daemon/pool/builder.h"
 #include "daemon/sched/meters.h"
 #include "daemon/sched/tenant.h"
+#include "descriptor/precedent.h"
 #include "graph/graph.h"
 
 typedef struct gbd_job_counts {
@@ -63,6 +64,7 @@ typedef struct gbd_kernel {
     gb_bytes packed; /* its Kernel message */
     gb_hash hash;
     gb_descriptor descriptor;
+    gb_precedent *precedent;
 
     /* The kernels whose code it runs: itself, or those of a graph's nodes, which it retains. */
     struct gbd_kernel **parts;
@@ -76,6 +78,8 @@ typedef struct gbd_kernel {
     gb_list link;            /* among the actor's versions */
     gbd_estimator estimator; /* over all devices, for one that has not run it yet */
     gb_list offences;
+    gbd_choice usual_choice; /* for a job that asks for nothing and has no past, */
+    uint64_t chosen_in_turn; /* as of this turn of the loop */
     gbd_station stations[GBD_MAX_DEVICES];
 } gbd_kernel;
 

@@ -106,6 +106,12 @@ const gbd_kernel *gbd_device_misses(const gbd_device *device, const gbd_kernel *
     return NULL;
 }
 
+uint64_t gbd_device_finish_ns(const gbd_device *device, gbd_kernel *kernel, uint64_t elements)
+{
+    gbd_estimate own = gbd_estimator_predict(&gbd_station_of(kernel, device)->estimator, elements);
+    return device->hardware->backlog_ns + comparable_ns(kernel, own, elements);
+}
+
 gbd_candidate gbd_device_candidate(const gbd_device *device, gbd_kernel *kernel, uint64_t elements,
                                    uint64_t now)
 {
@@ -128,7 +134,6 @@ gbd_candidate gbd_device_candidate(const gbd_device *device, gbd_kernel *kernel,
     for (unsigned i = 0; device->facts.runs_cuda && i < kernel->part_count; i++)
         // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no part is NULL
         candidate.emulates |= !kernel->parts[i]->descriptor.implementations[device->facts.target];
-    gbd_estimate own = gbd_estimator_predict(&gbd_station_of(kernel, device)->estimator, elements);
-    candidate.finish_ns = device->hardware->backlog_ns + comparable_ns(kernel, own, elements);
+    candidate.finish_ns = gbd_device_finish_ns(device, kernel, elements);
     return candidate;
 }

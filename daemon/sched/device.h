@@ -49,6 +49,9 @@ void gbd_device_worked(gbd_device *device);
 /* The first of the kernel's parts that the device cannot run, or NULL. */
 const gbd_kernel *gbd_device_misses(const gbd_device *device, const gbd_kernel *kernel);
 
+/* How soon it should be done with a job of this size. */
+uint64_t gbd_device_finish_ns(const gbd_device *device, gbd_kernel *kernel, uint64_t elements);
+
 /* The device as placement sees it for a job of this size. */
 gbd_candidate gbd_device_candidate(const gbd_device *device, gbd_kernel *kernel, uint64_t elements,
                                    uint64_t now);

@@ -2,18 +2,29 @@
 
 #include <stdlib.h>
 
+#include "base/spares.h"
 #include "base/text.h"
 #include "daemon/sched/residency.h"
+
+/* Large enough for a kernel of four parameters or so. */
+static gb_spares small_jobs = {GB_KIB};
+
+static size_t job_size(const gbd_kernel *kernel)
+{
+    const gb_descriptor *d = &kernel->descriptor;
+    return sizeof(gbd_job) + d->param_count * (sizeof(gbd_array) + sizeof(uint64_t)) +
+           d->scope.count * sizeof(int64_t) + (kernel->graph ? sizeof(gbd_graph_job) : 0);
+}
 
 gbd_job *gbd_job_new(gbd_job_kind kind, gbd_kernel *kernel, gbd_client *client)
 {
     static const gb_criteria NO_CRITERIA;
     const gb_descriptor *d = &kernel->descriptor;
-    size_t size = sizeof(gbd_job) + d->param_count * (sizeof(gbd_array) + sizeof(uint64_t)) +
-                  d->scope.count * sizeof(int64_t) + (kernel->graph ? sizeof(gbd_graph_job) : 0);
-    gbd_job *job = calloc(1, size);
+    size_t size = job_size(kernel);
+    gbd_job *job = size <= small_jobs.size ? gb_spares_take(&small_jobs) : malloc(size);
     if (!job)
         return NULL;
+    memset(job, 0, size);
     job->references = 1;
     job->kind = kind;
     job->kernel = gbd_kernel_retain(kernel);
@@ -65,12 +76,16 @@ void gbd_job_release(gbd_job *job)
     }
     gbd_client_refund(job->client, job->charged);
     gbd_client_release(job->client);
+    bool small = job_size(job->kernel) <= small_jobs.size;
     gbd_kernel_release(job->kernel);
     if (job->graph)
         gb_arena_free(&job->graph->arena);
     free(job->message);
     free(job->log);
-    free(job);
+    if (small)
+        gb_spares_put(&small_jobs, job);
+    else
+        free(job);
 }
 
 static void count(gbd_job_counts *counts, const gbd_job *job)
@@ -85,7 +100,7 @@ static void measure(gbd_meters *meters, const gbd_job *job)
 {
     meters->ended[job->device ? job->device->index : GBD_MAX_DEVICES][job->code]++;
     if (job->admitted_at)
-        gbd_observe(&meters->latency, GBD_TIME_SCALE, gb_now() - job->admitted_at);
+        gbd_observe(&meters->latency, GBD_TIME_SCALE, gbd_turn_time() - job->admitted_at);
     if (job->was_dispatched) {
         gbd_observe(&meters->queue, GBD_TIME_SCALE, job->queue_ns);
         gbd_observe(&meters->batch, GBD_COUNT_SCALE, job->batch_size);

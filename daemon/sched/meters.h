@@ -25,10 +25,9 @@ typedef struct gbd_histogram {
 
 static inline void gbd_observe(gbd_histogram *histogram, gbd_scale scale, uint64_t value)
 {
-    unsigned bucket = 0;
-    while (bucket < GBD_BUCKETS && value > scale.unit << (scale.shift * bucket))
-        bucket++;
-    histogram->buckets[bucket]++;
+    uint64_t units = value ? (value - 1) / scale.unit : 0;
+    unsigned bits = units ? 64 - (unsigned)__builtin_clzll(units) : 0;
+    histogram->buckets[GB_MIN(gb_divide_up(bits, scale.shift), GBD_BUCKETS)]++;
     histogram->sum += value;
 }
 

@@ -2,81 +2,12 @@
 
 #include <stdlib.h>
 
+#include "daemon/sched/choice.h"
 #include "daemon/sched/dispatch.h"
 #include "daemon/sched/residency.h"
 
 /* A compiler can fail for want of time or memory, so a failure is not believed for ever. */
 #define BUILD_FAILURE_LIFETIME (10 * GB_SECOND)
-
-/* A job's placement query, with the memory that it points to. */
-typedef struct survey {
-    gbd_placement_query query;
-    gb_criteria criteria;
-    gbd_candidate candidates[GBD_MAX_DEVICES];
-} survey;
-
-static gb_criteria with_defaults(gb_criteria criteria, const gbd_kernel *kernel)
-{
-    gb_criteria_inherit(&criteria, &kernel->descriptor.criteria);
-    gb_criteria_inherit(&criteria, &gbd_settings->placement);
-    return criteria;
-}
-
-static void take_survey(survey *s, const gbd_job *job, uint64_t now)
-{
-    s->criteria = with_defaults(*job->criteria, job->kernel);
-    s->query = (gbd_placement_query){s->candidates, gbd_device_count(), &s->criteria, &job->history,
-                                     gbd_retry_is_last(&gbd_settings->retry, &job->history)};
-    uint64_t holders = job->uses_buffers ? gbd_residency_holders(job) : 0;
-    for (unsigned i = 0; i < s->query.count; i++) {
-        s->candidates[i] = gbd_device_candidate(gbd_device_at(i), job->kernel, job->elements, now);
-        s->candidates[i].holds_data = holders & gb_bit(i);
-    }
-}
-
-void gbd_explain(const gbd_job *job, gbd_reason *reasons)
-{
-    survey s;
-    take_survey(&s, job, gb_now());
-    gbd_choice choice = gbd_place(&s.query);
-    for (unsigned i = 0; i < s.query.count; i++)
-        reasons[i] = gbd_place_explain(&s.query, choice, i);
-}
-
-bool gbd_is_permitted(gbd_kernel *kernel, const gbd_device *device)
-{
-    gb_criteria criteria = with_defaults((gb_criteria){0}, kernel);
-    gbd_candidate candidate = gbd_device_candidate(device, kernel, 0, 0);
-    return gbd_place_permits(&criteria, &candidate);
-}
-
-static void fail_unplaced(gbd_job *job, const survey *s)
-{
-    gb_error err;
-    gb_error_format(&err, GB_FAILED_PRECONDITION, false, "no device can run %s%s",
-                    job->kernel->descriptor.id,
-                    s->query.count ? "" : ": the daemon has found none");
-    for (unsigned i = 0; i < s->query.count; i++)
-        gb_error_append(&err, "%s %s: %s", i ? ";" : ".", s->candidates[i].id,
-                        gbd_place_explain(&s->query, (gbd_choice){-1, false}, i).text);
-    gbd_job_end(job, &err);
-}
-
-/* Chooses the job's device. If there is none, ends the job and returns NULL. */
-static gbd_device *choose(gbd_job *job, uint64_t now)
-{
-    if (job->kind >= GBD_JOB_BUILD)
-        return job->device;
-    survey s;
-    take_survey(&s, job, now);
-    gbd_choice choice = gbd_place(&s.query);
-    if (choice.device < 0) {
-        fail_unplaced(job, &s);
-        return NULL;
-    }
-    job->fallback = choice.fallback;
-    return gbd_device_at((unsigned)choice.device);
-}
 
 static void fail_out_of_memory(gbd_job *job)
 {
@@ -222,7 +153,7 @@ static void send_to(gbd_device *device, gbd_job *job, uint64_t now)
 static void place(gbd_job *job, uint64_t now)
 {
     gbd_device_unburden(job);
-    gbd_device *device = choose(job, now);
+    gbd_device *device = gbd_choose_device(job, now);
     if (device)
         send_to(device, job, now);
 }
@@ -235,7 +166,7 @@ static void on_granted(gbd_hold *hold)
 
 void gbd_submit(gbd_job *job)
 {
-    job->admitted_at = gb_now();
+    job->admitted_at = gbd_turn_time();
     job->solo |= job->kind != GBD_JOB_RUN || job->runs_once || job->kernel->descriptor.prints;
     gbd_actor_touch(job->kernel->actor, job->admitted_at);
     if (gbd_hold_await(&job->hold, on_granted))
@@ -274,7 +205,7 @@ void gbd_retry(gbd_job *job, const gb_error *cause)
         return;
     }
     uint64_t now = gb_now();
-    const gbd_device *next = choose(job, now);
+    const gbd_device *next = gbd_choose_device(job, now);
     if (next) /* even a wait of 0 goes through the timer, so that nothing here recurses */
         gbd_timer_set(&job->backoff,
                       now + gbd_retry_delay(policy, history, next->index, arc4random()),

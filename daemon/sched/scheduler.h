@@ -14,12 +14,6 @@ void gbd_submit(gbd_job *job);
 /* Ends a job now, wherever it is. Does nothing to one that has ended. */
 void gbd_abandon(gbd_job *job, const gb_error *why);
 
-/* Why each device would or would not get the job; one reason for each device. */
-void gbd_explain(const gbd_job *job, gbd_reason *reasons);
-
-/* Whether the kernel's own and the daemon's criteria let it run on the device. */
-bool gbd_is_permitted(gbd_kernel *kernel, const gbd_device *device);
-
 /* ---- For the rest of the scheduler ---- */
 
 /* Takes on a job that has waited for its buffers. */

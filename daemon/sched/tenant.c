@@ -82,8 +82,8 @@ gb_status gbd_client_require_admin(const gbd_client *client, const char *action,
     return GB_OK;
 }
 
-gb_status gbd_usage_check(gbd_usage used, gbd_usage wanted, gbd_usage limit, const char *whose,
-                          const char *name, gb_error *err)
+gb_status gbd_usage_refuse(gbd_usage used, gbd_usage wanted, gbd_usage limit, const char *whose,
+                           const char *name, gb_error *err)
 {
     if (wanted.bytes > limit.bytes)
         return gb_fail(
@@ -93,12 +93,10 @@ gb_status gbd_usage_check(gbd_usage used, gbd_usage wanted, gbd_usage limit, con
         return gb_fail_retryable(err, GB_RESOURCE_EXHAUSTED,
                                  "%s%s is at its limit of %" PRIu64 " jobs", whose, name,
                                  limit.jobs);
-    if (!gb_range_fits(used.bytes, wanted.bytes, limit.bytes))
-        return gb_fail_retryable(err, GB_RESOURCE_EXHAUSTED,
-                                 "%s%s holds %s of its %s, and this needs %s more", whose, name,
-                                 gb_show_size(used.bytes).text, gb_show_size(limit.bytes).text,
-                                 gb_show_size(wanted.bytes).text);
-    return GB_OK;
+    return gb_fail_retryable(err, GB_RESOURCE_EXHAUSTED,
+                             "%s%s holds %s of its %s, and this needs %s more", whose, name,
+                             gb_show_size(used.bytes).text, gb_show_size(limit.bytes).text,
+                             gb_show_size(wanted.bytes).text);
 }
 
 gb_status gbd_client_check(const gbd_client *client, gbd_usage wanted, gb_error *err)

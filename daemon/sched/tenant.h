@@ -47,9 +47,17 @@ void gbd_client_release(gbd_client *client);
 /* `action` completes "it takes admin to". */
 gb_status gbd_client_require_admin(const gbd_client *client, const char *action, gb_error *err);
 
+gb_status gbd_usage_refuse(gbd_usage used, gbd_usage wanted, gbd_usage limit, const char *whose,
+                           const char *name, gb_error *err);
+
 /* Checks that `wanted` fits under one limit. `whose` and `name` say which, for the message. */
-gb_status gbd_usage_check(gbd_usage used, gbd_usage wanted, gbd_usage limit, const char *whose,
-                          const char *name, gb_error *err);
+static inline gb_status gbd_usage_check(gbd_usage used, gbd_usage wanted, gbd_usage limit,
+                                        const char *whose, const char *name, gb_error *err)
+{
+    bool fits = (!wanted.jobs || gb_range_fits(used.jobs, wanted.jobs, limit.jobs)) &&
+                gb_range_fits(used.bytes, wanted.bytes, limit.bytes);
+    return fits ? GB_OK : gbd_usage_refuse(used, wanted, limit, whose, name, err);
+}
 
 /* Checks that `wanted` fits the quotas of the client, its principal and the daemon. */
 gb_status gbd_client_check(const gbd_client *client, gbd_usage wanted, gb_error *err);

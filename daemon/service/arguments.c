@@ -155,7 +155,8 @@ gb_status gbd_arguments_bind(gbd_arguments *a, gbd_job *job, const gbd_supply **
             return err->code;
         }
     }
-    GB_TRY(gb_bind(d, a->given, a->count, matched, &job->binding, err));
+    GB_TRY(
+        gb_precedent_bind(job->kernel->precedent, a->given, a->count, matched, &job->binding, err));
     if (job->graph)
         GB_TRY(gb_graph_keep_shapes(job->kernel->graph, matched, &job->graph->call,
                                     &job->graph->arena, err));

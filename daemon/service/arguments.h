@@ -8,6 +8,7 @@
 typedef struct gbd_supply {
     const void *data;
     gbd_ref ref;
+    bool fleeting; /* `data` lasts only while the job is added */
     bool by_value, keep, as_is;
     gbd_buffer *buffer; /* found from `ref` */
 } gbd_supply;

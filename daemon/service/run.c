@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "daemon/sched/choice.h"
 #include "daemon/sched/scheduler.h"
 
 /* Above this, an output reaches a client sooner in chunks. */
@@ -28,9 +29,8 @@ gb_status gbd_run_open(gbd_run *run, size_t count, gb_error *err)
     return run->items ? GB_OK : gb_out_of_memory(err);
 }
 
-static gb_status check_launches(gbd_job *job, gb_error *err)
+static gb_status bind_graph(gbd_job *job, gb_error *err)
 {
-    GB_TRY(gb_check_launches(&job->kernel->descriptor, &job->binding, NULL, err));
     gbd_graph_job *own = job->graph;
     if (!own)
         return GB_OK;
@@ -100,7 +100,7 @@ static gb_status make_room(gbd_run *run, gbd_job *job, const gbd_supply **suppli
         copy pending = {array->input.block->data + array->input.offset, supplies[i]->data,
                         array->input.size};
         run->input_bytes += pending.size;
-        if (run->input_bytes <= COPIED_AT_ONCE)
+        if (supplies[i]->fleeting || run->input_bytes <= COPIED_AT_ONCE)
             memcpy(pending.to, pending.from, pending.size);
         else
             gb_vec_append(&run->copies, &pending, sizeof pending);
@@ -113,7 +113,7 @@ static gb_status admit(gbd_run *run, gbd_job *job, gbd_arguments *arguments, gb_
     const gbd_supply *supplies[GB_MAX_PARAMS];
     uint64_t reply_size = run->output_bytes;
     GB_TRY(gbd_arguments_bind(arguments, job, supplies, err));
-    GB_TRY(check_launches(job, err));
+    GB_TRY(bind_graph(job, err));
     measure(job);
     GB_TRY(check_allowed(run, job, err));
     GB_TRY(fit_outputs(run, job, &reply_size, err));

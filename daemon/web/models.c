@@ -1,7 +1,7 @@
 #include "daemon/web/models.h"
 
 #include "daemon/catalog/catalog.h"
-#include "daemon/sched/scheduler.h"
+#include "daemon/sched/choice.h"
 #include "daemon/service/health.h"
 
 #define PLATFORM "gpubridge"

@@ -97,7 +97,7 @@ void bench_lane(void)
         {"64 in flight over the lane", "k/s", lane_rate, small},
         {"1 KiB through PoCL-Remote", "us", peer_us, small},
     };
-    race(all, GB_COUNT(all) - without_peer(), 7);
+    race(all, GB_COUNT(all) - without_peer(), 15);
     at_most("one at a time, lane / bare relay", all[2].median / all[1].median, 1.25);
     at_least("64 in flight, lane / bare relay", all[4].median / all[3].median, 0.7);
     at_least("64 in flight, lane / in process one at a time", all[4].median * all[0].median / 1e3,

@@ -6,6 +6,7 @@
 #include "daemon/service/buffers.h"
 #include "proto/frame.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/support/codecs.h"
 
 static gbd_session session;
 static unsigned answers;
@@ -45,8 +46,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         start_service();
     gb_frame_parse(&gb_framing_ipc, data, size, &(gb_frame){0});
     gbd_call call = {.session = &session, .respond = respond, .fd = -1};
-    if (gb_wire_unpack(&call.request_arena, &pb__request__descriptor, data, size, &call.request,
-                       NULL) == GB_OK) {
+    Pb__Request *request;
+    if (!decoders_agree((gb_bytes){data, size}))
+        abort();
+    if (gb_request_unpack(&call.request_arena, (gb_bytes){data, size}, &request, NULL) == GB_OK) {
+        call.request = request;
         parse_kernel(&call.arena, call.request);
         answers = 0;
         gbd_call_start(&call);

@@ -380,3 +380,30 @@ Test(buffers, memory_that_could_shrink_is_refused)
                  gb_client_shares_memory(gb) ? "F_SEAL_SHRINK" : "needs the lane");
     expect_serving();
 }
+
+Test(buffers, without_the_lane_a_shared_output_is_fetched_after_later_writers)
+{
+    daemon_start(CPU_ONLY);
+    add("k", NATIVE, "");
+    gb_client *client;
+    gb_buffer *y;
+    expect_ok(gb_connect_with(
+        &(gb_connect_options){sizeof(gb_connect_options), daemon_.url, .no_lane = true}, &client,
+        &err));
+    expect_ok(gb_buffer_new_shared(client, sizeof(float), &y, &err));
+    const float xs[] = {1, 10, 1, CRASH};
+    gb_call *calls[2];
+    for (size_t i = 0; i < GB_COUNT(xs); i++) {
+        gb_arg args[] = {gb_in_f32("x", &xs[i], 1), gb_at(gb_out_f32("y", NULL, 1), y, 0)};
+        expect_ok(gb_submit(client, &(gb_job){"k", args, 2}, 1, NULL, &calls[i % 2], &err));
+        if (i == 1) {
+            expect_ok(gb_finish(calls[0], NULL, &err));
+            expect_number(*(float *)gb_buffer_data(y), 21);
+            expect_ok(gb_finish(calls[1], NULL, &err));
+        }
+    }
+    expect_error(gb_finish(calls[0], NULL, &err), GB_DATA_LOSS, "");
+    expect_error(gb_finish(calls[1], NULL, &err), GB_ABORTED, "");
+    gb_buffer_free(y);
+    gb_disconnect(client);
+}

@@ -120,3 +120,18 @@ Test(gpus, one_that_appears_later_is_used)
     eventually(device_now(GPU_0));
     expect_text(story(NULL), GPU_0 " 1");
 }
+
+Test(gpus, the_jobs_of_one_burst_are_spread_and_keep_their_own_criteria)
+{
+    start(2, "");
+    trial trials[15];
+    gb_run_options usual = {sizeof usual};
+    gb_run_options on_cpu = placed(only_on("cpu:0"));
+    usual.more = on_cpu.more = true;
+    for (size_t i = 0; i < GB_COUNT(trials); i++)
+        trial_start(&trials[i], gb, "k", 1, 0, i % 3 ? &usual : &on_cpu);
+    for (size_t i = 0; i < GB_COUNT(trials); i++)
+        expect(trial_finish(&trials[i]) == GB_OK && !trials[i].outcome.fallback &&
+               (strcmp(trials[i].device, "cpu:0") == 0) == (i % 3 == 0));
+    expect(device_now(GPU_0)->completed >= 3 && device_now(GPU_1)->completed >= 3);
+}

@@ -298,3 +298,32 @@ Test(graphs, the_builder_reports_its_first_error)
     expect_error(gb_add_graph(gb, graph, &err), GB_INVALID_ARGUMENT, "'open' has no end");
     gb_graph_free(graph);
 }
+
+/* Copying so much default data is left to another thread, while later requests arrive. */
+Test(graphs, small_inputs_beside_large_default_data_stay_their_own)
+{
+    enum {
+        LARGE = 1 << 18,
+        CALLS = 200
+    };
+    daemon_start(CPU_ONLY);
+    gb_graph *graph = gb_graph_new("g");
+    gb_graph_buffer(graph, "large", "f32[m]");
+    gb_graph_buffer(graph, "small", "f32[1]");
+    gb_graph_write(graph, "table", "large");
+    gb_graph_data(graph, gb_in_f32(NULL, gb_arena_zeroed(harness_arena(), LARGE, 4), LARGE));
+    gb_graph_write(graph, "x", "small");
+    gb_graph_read(graph, "y", "small");
+    expect_ok(gb_add_graph(gb, graph, &err));
+    gb_graph_free(graph);
+    float y[CALLS];
+    gb_call *calls[CALLS];
+    for (size_t i = 0; i < CALLS; i++) {
+        gb_arg args[] = {gb_in_f32("x", &(float){(float)i}, 1), gb_out_f32("y", &y[i], 1)};
+        expect_ok(gb_submit(gb, &(gb_job){"g", args, 2}, 1, NULL, &calls[i], &err));
+    }
+    for (size_t i = 0; i < CALLS; i++) {
+        expect_ok(gb_finish(calls[i], NULL, &err));
+        expect_number(y[i], i);
+    }
+}

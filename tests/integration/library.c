@@ -173,3 +173,19 @@ Test(library, starts_no_thread_on_the_lane)
                              built("gbctl"));
     expect_text(ran.out, "gbctl\n3\n");
 }
+
+Test(library, a_long_burst_of_held_requests_starts_before_anyone_waits)
+{
+    daemon_start(CPU_ONLY);
+    add("k", NATIVE, "");
+    trial trials[64];
+    for (size_t i = 0; i < GB_COUNT(trials); i++)
+        trial_start(&trials[i], gb, "k", 1, 0,
+                    &(gb_run_options){sizeof(gb_run_options), .more = true});
+    gb_client *submitter = gb;
+    gb = connect_again(); /* a call of the submitter's would send them all */
+    eventually(device_now("cpu:0")->completed >= 16);
+    for (size_t i = 0; i < GB_COUNT(trials); i++)
+        expect(trial_finish(&trials[i]) == GB_OK);
+    gb_disconnect(submitter);
+}

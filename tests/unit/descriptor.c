@@ -1,6 +1,6 @@
-#include "descriptor/binding.h"
 #include "descriptor/include.h"
 #include "descriptor/kernel_file.h"
+#include "descriptor/precedent.h"
 #include "tests/support/expect.h"
 #include "tests/support/harness.h"
 
@@ -179,4 +179,52 @@ Test(binding, a_fused_launch_is_derived_and_checked_anew)
     expect(gb_bindings_agree(&descriptor, &bound, &fused));
     expect_error(gb_rebind(&descriptor, &bound, 400, &fused, &err), GB_INVALID_ARGUMENT,
                  "total is 40000");
+}
+
+Test(binding, a_call_after_any_other_is_judged_as_it_is_alone)
+{
+    expect_ok(load("arg = x: in f32[rows, n]\narg = w: in f32[rows, m]\narg = k: u8 = 1\n"
+                   "arg = y: out f32[rows, k]\nbatch = rows\nrequire = k <= n"));
+    gb_given x = ARRAY("x", 2, 6);
+    gb_given w = ARRAY("w", 2, 1);
+    gb_given k = scalar("k", 2);
+    gb_given cut = x;
+    gb_given ints = x;
+    gb_given room_only = x;
+    gb_given same_bits = k;
+    cut.size--;
+    ints.type = GB_I32;
+    room_only.kind = GB_GIVEN_ROOM;
+    same_bits.number.type = GB_I64;
+    const gb_given calls[][3] = {
+        {x, w, k},
+        {w, x, k},
+        {x, w},
+        {x, k},
+        {x, x, k},
+        {x, w, scalar("k", 3)},
+        {x, w, scalar("k", 7)},
+        {x, w, same_bits},
+        {cut, w, k},
+        {ints, w, k},
+        {room_only, w, k},
+        {ARRAY("x", 3, 4), w, k},
+        {ARRAY("w", 2, 6), ARRAY("x", 2, 1)},
+        {ARRAY("x", 1, 2), ARRAY("w", 1, 1)},
+        {ARRAY("x", 2), ARRAY("w", 1)},
+    };
+    gb_precedent *precedent = gb_precedent_new(&descriptor, harness_arena());
+    for (size_t i = 0; i < 2 * GB_COUNT(calls) * GB_COUNT(calls); i++) {
+        const gb_given *call = calls[i % 2 ? i / 2 % GB_COUNT(calls) : i / 2 / GB_COUNT(calls)];
+        size_t count = call[2].name ? 3 : 2;
+        const gb_given *matched[2][4];
+        gb_any_binding rooms[2] = {0};
+        gb_binding alone = {rooms[0].variables, rooms[0].words};
+        gb_binding after = {rooms[1].variables, rooms[1].words};
+        gb_status status = gb_bind(&descriptor, call, count, matched[0], &alone, NULL);
+        expect(gb_precedent_bind(precedent, call, count, matched[1], &after, NULL) == status);
+        expect(status != GB_OK || (memcmp(&rooms[0], &rooms[1], sizeof *rooms) == 0 &&
+                                   memcmp(matched[0], matched[1], sizeof *matched) == 0 &&
+                                   alone.batch_omitted == after.batch_omitted));
+    }
 }

@@ -1,7 +1,9 @@
+#include "backends/opencl/pace.h"
 #include "daemon/door/endpoint.h"
 #include "daemon/door/resend.h"
 #include "daemon/policy/batching.h"
 #include "daemon/policy/placement.h"
+#include "daemon/sched/meters.h"
 #include "tests/support/expect.h"
 #include "tests/support/harness.h"
 
@@ -252,4 +254,54 @@ Test(resends, one_that_crosses_its_reply_counts_once_the_peer_has_resent)
     gbd_resend_end(&filter, &route);
     expect(gbd_resend_is_repeat(&filter, &route));
     gbd_resend_free(&filter);
+}
+
+Test(placement, a_choice_names_the_devices_that_only_their_load_tells_apart)
+{
+    static const struct {
+        const char *criteria;
+        uint64_t equals;
+    } CASES[] = {{"", 0x3}, {"device=cuda:1", 0x2}, {"prefer_gpu=no", 0x4}, {"require=fp1", 0}};
+    for (size_t i = 0; i < GB_COUNT(CASES); i++) {
+        gb_criteria criteria = criteria_of(CASES[i].criteria);
+        gbd_placement_query query = {candidates, GB_COUNT(candidates), &criteria, &history};
+        expect_number(gbd_place(&query).equals, CASES[i].equals);
+    }
+}
+
+Test(pace, expects_a_launch_to_be_brief_only_near_one_that_was)
+{
+    gb_pace pace = {0};
+    expect(!gb_pace_expects_brief(&pace, 1, 1, 0));
+    gb_pace_learn(&pace, 1000, 5 * GB_US, false, 0);
+    gb_pace_learn(&pace, 1000000, GB_SECOND, false, 0);
+    expect(gb_pace_expects_brief(&pace, 10, 1, 0) && gb_pace_expects_brief(&pace, 1999, 4, 0));
+    expect(!gb_pace_expects_brief(&pace, 2000, 1, 0) && !gb_pace_expects_brief(&pace, 1000, 5, 0));
+}
+
+Test(pace, a_wrong_guess_is_not_repeated_soon)
+{
+    gb_pace pace = {0};
+    gb_pace_learn(&pace, 1000, 5 * GB_US, false, 0);
+    gb_pace_learn(&pace, 1000, GB_MS, true, 0);
+    expect(!gb_pace_expects_brief(&pace, 1000, 1, GB_SECOND));
+    gb_pace_learn(&pace, 1000, 5 * GB_US, false, GB_MS);
+    expect(!gb_pace_expects_brief(&pace, 1000, 1, 63 * GB_MS));
+    expect(gb_pace_expects_brief(&pace, 1000, 1, 64 * GB_MS));
+}
+
+Test(meters, a_value_on_a_bound_is_in_that_bounds_bucket)
+{
+    const gbd_scale scales[] = {GBD_TIME_SCALE, GBD_COUNT_SCALE};
+    for (size_t s = 0; s < GB_COUNT(scales); s++) {
+        gbd_histogram histogram = {0};
+        gbd_observe(&histogram, scales[s], 0);
+        gbd_observe(&histogram, scales[s], UINT64_MAX);
+        for (unsigned i = 0; i < GBD_BUCKETS; i++) {
+            gbd_observe(&histogram, scales[s], scales[s].unit << (scales[s].shift * i));
+            expect_number(histogram.buckets[i], 2);
+            gbd_observe(&histogram, scales[s], (scales[s].unit << (scales[s].shift * i)) + 1);
+        }
+        expect_number(histogram.buckets[GBD_BUCKETS], 2);
+    }
 }
