@@ -115,13 +115,17 @@ void gb_inbox_free(gb_inbox *inbox)
     *inbox = (gb_inbox){0};
 }
 
-gb_chunk *gb_chunk_new(size_t size)
+static gb_chunk *chunk_of(size_t size, size_t capacity)
 {
-    size_t capacity = GB_MAX(size, SMALLEST_CHUNK);
     gb_chunk *chunk = malloc(sizeof *chunk + capacity);
     if (chunk)
         *chunk = (gb_chunk){.end = size, .capacity = capacity, .fd = -1};
     return chunk;
+}
+
+gb_chunk *gb_chunk_new(size_t size)
+{
+    return chunk_of(size, size);
 }
 
 static void drop_first(gb_outbox *outbox)
@@ -152,7 +156,7 @@ uint8_t *gb_outbox_reserve(gb_outbox *outbox, size_t size)
         outbox->size += size;
         return chunk->data + chunk->end - size;
     }
-    chunk = gb_chunk_new(size);
+    chunk = chunk_of(size, GB_MAX(size, SMALLEST_CHUNK));
     if (!chunk)
         return NULL;
     gb_outbox_push(outbox, chunk);

@@ -50,6 +50,8 @@ void gbd_errand_init(gbd_errand *e, const gbd_errand_door *door)
     e->door = door;
     e->call.respond = on_reply;
     e->call.fd = -1;
+    e->call.request_arena = gb_arena_in(e->request_room, sizeof e->request_room);
+    e->call.arena = gb_arena_in(e->reply_room, sizeof e->reply_room);
     e->call.outlasts_drain = true; /* these doors turn a client away before they take its request */
 }
 

@@ -45,6 +45,8 @@ struct gbd_errand {
     bool is_calling;
     const gb_error *abandoned; /* before its call could start */
     gb_error outcome;
+    /* Enough for the call of a small job. */
+    alignas(max_align_t) char request_room[2304], reply_room[2048];
 };
 
 void gbd_errand_init(gbd_errand *errand, const gbd_errand_door *door);

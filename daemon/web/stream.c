@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/spares.h"
 #include "base/text.h"
 #include "daemon/web/services.h"
 
@@ -37,10 +38,16 @@ struct gbd_stream {
     gbd_errand errand;
 };
 
-#define HEADER(name, value)                                                                        \
+static gb_spares streams = {sizeof(gbd_stream)};
+
+/* nghttp2 copies the value, unless it is FIXED. */
+#define HEADER(name, value, flags)                                                                 \
     {                                                                                              \
-        gb_unconst(name), gb_unconst(value), sizeof(name) - 1, strlen(value), 0                    \
+        gb_unconst(name), gb_unconst(value), sizeof(name) - 1, strlen(value),                      \
+            NGHTTP2_NV_FLAG_NO_COPY_NAME | (flags)                                                 \
     }
+
+#define FIXED NGHTTP2_NV_FLAG_NO_COPY_VALUE
 
 static void account(gbd_stream *s, uint64_t added, uint64_t removed)
 {
@@ -64,20 +71,21 @@ static void free_if_over(gbd_stream *s)
     gb_list_remove(&s->link);
     s->channel->stir(s->channel);
     free(s->message);
-    free(s);
+    gb_spares_put(&streams, s);
 }
 
 /* The headers of a response, and then its trailers. Returns how many of those there are. */
-static size_t list_headers(const gbd_stream *s, char code[4], nghttp2_nv all[6])
+static size_t list_headers(const gbd_stream *s, nghttp2_nv all[6])
 {
-    snprintf(code, 4, "%u", s->status % 100U);
+    static const char CODES[GB_UNAUTHENTICATED + 1][3] = {
+        "0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "10", "11", "12", "13", "14", "15", "16"};
     const nghttp2_nv list[] = {
-        HEADER(":status", "200"),
-        HEADER("content-type", "application/grpc"),
-        HEADER("grpc-status", code),
-        HEADER("grpc-message", s->message ? s->message : ""),
-        HEADER("gpubridge-retryable", s->is_retryable ? "true" : "false"),
-        HEADER("grpc-accept-encoding", "identity"),
+        HEADER(":status", "200", FIXED),
+        HEADER("content-type", "application/grpc", FIXED),
+        HEADER("grpc-status", CODES[s->status], FIXED),
+        HEADER("grpc-message", s->message ? s->message : "", 0),
+        HEADER("gpubridge-retryable", s->is_retryable ? "true" : "false", FIXED),
+        HEADER("grpc-accept-encoding", "identity", FIXED),
     };
     memcpy(all, list, sizeof list);
     return s->status == GB_OK ? 1 : 4;
@@ -97,9 +105,8 @@ static ssize_t provide(nghttp2_session *session, int32_t id, uint8_t *to, size_t
     }
     if (s->out.size || !s->has_ended)
         return size ? (ssize_t)size : NGHTTP2_ERR_DEFERRED;
-    char code[4];
     nghttp2_nv headers[6];
-    size_t count = list_headers(s, code, headers);
+    size_t count = list_headers(s, headers);
     *flags |= NGHTTP2_DATA_FLAG_EOF | NGHTTP2_DATA_FLAG_NO_END_STREAM;
     return nghttp2_submit_trailer(session, id, headers + 2, count) == 0
                ? (ssize_t)size
@@ -109,9 +116,8 @@ static ssize_t provide(nghttp2_session *session, int32_t id, uint8_t *to, size_t
 static void send_more(gbd_stream *s)
 {
     nghttp2_session *session = s->channel->session;
-    char code[4];
     nghttp2_nv headers[6];
-    size_t trailers = list_headers(s, code, headers);
+    size_t trailers = list_headers(s, headers);
     bool only_trailers = s->has_ended && !s->out.size;
     if (s->has_headers)
         nghttp2_session_resume_data(session, s->id);
@@ -242,7 +248,7 @@ static void on_watch(gbd_timer *timer)
 
 gbd_stream *gbd_stream_open(gbd_channel *channel, int32_t id)
 {
-    gbd_stream *s = malloc(sizeof *s);
+    gbd_stream *s = gb_spares_take(&streams);
     if (!s)
         return NULL;
     memset(s, 0, offsetof(gbd_stream, errand));
@@ -284,8 +290,8 @@ void gbd_stream_begin(gbd_stream *s)
     s->session = gbd_guest_lobby(guest);
     if (!s->is_grpc) {
         s->has_ended = s->takes_no_more = true;
-        nghttp2_submit_response(s->channel->session, s->id, &(nghttp2_nv)HEADER(":status", "415"),
-                                1, NULL);
+        nghttp2_submit_response(s->channel->session, s->id,
+                                &(nghttp2_nv)HEADER(":status", "415", FIXED), 1, NULL);
     } else if (!s->is_known) {
         refuse(s, GB_UNIMPLEMENTED, "this daemon has no such method");
     } else if (!s->procedure.is_open &&
