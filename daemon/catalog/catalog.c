@@ -58,7 +58,9 @@ static gbd_entry *search(const char *id, size_t *index)
 
 const gbd_entry *gbd_catalog_find(const char *id, gb_error *err)
 {
-    size_t index;
+    static size_t index; /* the last one found, which is most often wanted again */
+    if (index < entry_count() && strcmp(id, id_at(index)) == 0)
+        return (const gbd_entry *)table.data + index;
     const gbd_entry *entry = search(id, &index);
     if (entry || !err)
         return entry;

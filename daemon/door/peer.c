@@ -56,9 +56,10 @@ static void resume(gbd_task *task);
 
 static void set_charge(peer *p, uint64_t *charge, uint64_t size)
 {
-    gbd_client_refund(p->session.client, (gbd_usage){0, *charge});
-    *charge = size > FREE_OF_CHARGE ? size : 0;
-    gbd_client_charge(p->session.client, (gbd_usage){0, *charge});
+    uint64_t due = size > FREE_OF_CHARGE ? size : 0;
+    if (due != *charge)
+        gbd_client_charge(p->session.client, (gbd_usage){0, due - *charge});
+    *charge = due;
 }
 
 static void close_peer(peer *p, const char *reason)
@@ -427,6 +428,7 @@ void gbd_peer_open(gbd_link *link, const gb_framing *framing, const gbd_identity
     }
     p->link = link;
     p->framing = framing;
+    p->resends.off = framing == &gb_framing_lane;
     p->is_remote = arrival;
     p->arrival = arrival ? *arrival : (gbd_arrival){0};
     if (identity->role == GBD_ROLE_NONE)

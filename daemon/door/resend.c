@@ -12,6 +12,8 @@ static uint64_t key_of(const gb_route *route)
 
 bool gbd_resend_is_repeat(gbd_resend_filter *filter, const gb_route *route)
 {
+    if (filter->off)
+        return false;
     uint64_t key = key_of(route);
     if (gb_map_get(&filter->in_flight, key)) {
         filter->resends = true;
@@ -25,11 +27,13 @@ bool gbd_resend_is_repeat(gbd_resend_filter *filter, const gb_route *route)
 
 bool gbd_resend_begin(gbd_resend_filter *filter, const gb_route *route)
 {
-    return gb_map_put(&filter->in_flight, key_of(route), filter);
+    return filter->off || gb_map_put(&filter->in_flight, key_of(route), filter);
 }
 
 void gbd_resend_end(gbd_resend_filter *filter, const gb_route *route)
 {
+    if (filter->off)
+        return;
     uint64_t key = key_of(route);
     gb_map_take(&filter->in_flight, key);
     if (filter->resends)

@@ -6,6 +6,7 @@
 
 /* All zeros has seen nothing. */
 typedef struct gbd_resend_filter {
+    bool off; /* for the lane, whose one client never resends */
     gb_map in_flight;
     /* A resend can cross the reply on the wire. So once a peer is known to resend, its latest
      * answered requests count too. Others may go on using one id for call after call. */

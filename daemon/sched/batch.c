@@ -14,6 +14,8 @@ typedef struct batch {
     gbd_batch_budget budget;
     gb_list *jobs;
     gb_vec *groups;
+    gbd_estimate estimate; /* of the latest job, whose size is this: */
+    uint64_t estimated_elements;
 } batch;
 
 static bool same_content(gbd_span a, gbd_span b)
@@ -115,9 +117,9 @@ static void take(batch *b, gbd_job *job)
 /* The estimate is made anew, since much may have been learned while the job waited. */
 static bool affords(batch *b, const gbd_job *job)
 {
-    return !job->solo &&
-           gbd_batch_spend(&b->budget, gbd_estimator_predict(b->estimator, job->elements),
-                           gbd_job_bytes(job));
+    if (job->elements != b->estimated_elements)
+        b->estimate = gbd_estimator_predict(b->estimator, b->estimated_elements = job->elements);
+    return !job->solo && gbd_batch_spend(&b->budget, b->estimate, gbd_job_bytes(job));
 }
 
 /* Takes from the front of a flow while the budget lasts. True if it took all. */
@@ -150,7 +152,9 @@ void gbd_batch_take(gbd_flow *flow, unsigned free_slots, uint64_t now, gb_list *
                &station->estimator,
                gbd_batch_budget_for(&limits, &outlook),
                jobs,
-               groups};
+               groups,
+               outlook.first,
+               first->elements};
 
     gbd_batch_budget whole = b.budget;
     if (!affords(&b, first)) {

@@ -3,7 +3,7 @@
 #include "tests/bench/affine.h"
 
 enum {
-    BURST = 20000
+    BURST = 100000
 };
 
 typedef struct call {
