@@ -103,6 +103,8 @@ Test(envelope, whole_damaged_cut_and_doubled_runs_are_read_as_protobuf_reads_the
         gb_bytes packed = packed_by_protobuf(
             &arena, any_message(&arena, i % 2 ? &pb__request__descriptor : &pb__reply__descriptor));
         uint8_t *twice = gb_arena_alloc(&arena, 2 * packed.size);
+        if (!packed.data || !twice)
+            abort();
         memcpy(mempcpy(twice, packed.data, packed.size), packed.data, packed.size);
         expect(decoders_agree(packed));
         expect(decoders_agree((gb_bytes){twice, 2 * packed.size}));
