@@ -186,6 +186,8 @@ static void dissolve(gbd_dispatch *dispatch, settle_fn *settle, const gb_error *
             settle(job, &(ending){dispatch, err, done});
         gbd_job_release(job);
     }
+    if (err && dispatch->work)
+        dispatch->work->clean_for = GBD_NO_CLIENT; /* it may have failed before the clearing */
     gbd_block_release(dispatch->work);
     gbd_kernel_release(kernel);
     free(dispatch);

@@ -175,6 +175,20 @@ Test(actors, an_uninit_output_shows_no_other_clients_data)
     }
 }
 
+Test(actors, nor_does_it_after_a_job_that_failed_before_its_memory_was_cleared)
+{
+    daemon_start(CPU_ONLY "--set actors.idle_timeout=50ms");
+    add("k", NATIVE, "");
+    add("peek", NATIVE, "entry=write_nothing");
+    eventually(strstr(shell("gbctl kernel show peek").out, "inactive"));
+    expect_text(shell("gbctl run k x=12345 && touch sulk").out, "24691\n");
+    trial t = trial_run("peek", 1, NULL);
+    expect_failed(t, GB_OUT_OF_RANGE, "it sulks");
+    unlink("sulk");
+    t = trial_run("peek", 1, NULL);
+    expect_result(t, 0);
+}
+
 Test(actors, idle_actors_and_workers_go_and_come_back)
 {
     daemon_start(CPU_ONLY "--set actors.idle_timeout=50ms --set workers.idle_timeout=300ms");

@@ -123,6 +123,12 @@ static gb_status hang_on_load(void *state, gb_error *err)
     return GB_OK;
 }
 
+static gb_status load_unless_sulking(void *state, gb_error *err)
+{
+    (void)state;
+    return access("sulk", F_OK) == 0 ? gb_kernel_fail(err, GB_OUT_OF_RANGE, "it sulks") : GB_OK;
+}
+
 const gb_kernel_factory *gb_kernel_entry(unsigned abi, const char *entry)
 {
     static _Thread_local gb_kernel_factory factory;
@@ -132,7 +138,7 @@ const gb_kernel_factory *gb_kernel_entry(unsigned abi, const char *entry)
         .signature = "f32[] f32[] f32 i32 i32",
         .warm_up = strcmp(entry, "crash_on_load") == 0  ? crash_on_load
                    : strcmp(entry, "hang_on_load") == 0 ? hang_on_load
-                                                        : NULL,
+                                                        : load_unless_sulking,
         .validate = validate,
         .estimate = estimate,
         .execute = strcmp(entry, "write_nothing") == 0 ? write_nothing
