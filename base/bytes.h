@@ -8,15 +8,21 @@ typedef struct gb_bytes {
     size_t size;
 } gb_bytes;
 
+/* There must be that many. */
+static inline void gb_bytes_skip(gb_bytes *bytes, size_t size)
+{
+    if (size)
+        *bytes = (gb_bytes){(const char *)bytes->data + size, bytes->size - size};
+}
+
 /* Copies the first `size` bytes out and moves past them. False if there are fewer. */
 static inline bool gb_bytes_take(gb_bytes *bytes, void *to, size_t size)
 {
     if (size > bytes->size)
         return false;
-    if (size) {
+    if (size)
         memcpy(to, bytes->data, size);
-        *bytes = (gb_bytes){(const char *)bytes->data + size, bytes->size - size};
-    }
+    gb_bytes_skip(bytes, size);
     return true;
 }
 

@@ -60,7 +60,7 @@ static uint64_t zigzag(int64_t value)
 static void enclose(writer *w, unsigned field, size_t mark)
 {
     put_varint(w, w->size - mark);
-    put_byte(w, GB_KEY_SIZED(field));
+    put_varint(w, GB_KEY_SIZED(field));
 }
 
 static void put_bytes(writer *w, unsigned field, const void *data, size_t size)
@@ -137,9 +137,8 @@ static void put_job(writer *w, unsigned field, const Pb__Job *job)
     enclose(w, field, mark);
 }
 
-static size_t put_request(writer *w, const Pb__Request *request)
+static void put_run(writer *w, const Pb__RunRequest *run)
 {
-    const Pb__RunRequest *run = request->run;
     if (run->definition.len)
         put_bytes(w, 7, run->definition.data, run->definition.len);
     put_number(w, 6, run->spill != 0);
@@ -150,6 +149,22 @@ static size_t put_request(writer *w, const Pb__Request *request)
         put_job(w, 2, run->jobs[i]);
     put_text(w, 1, run->kernel);
     enclose(w, PB__REQUEST__METHOD_RUN, 0);
+}
+
+static void put_chunk_head(writer *w, const Pb__WriteBufferRequest *write)
+{
+    size_t mark = -write->data.len; /* as if the data had been written */
+    enclose(w, 2, mark);
+    put_other(w, 1, write->buffer);
+    enclose(w, PB__REQUEST__METHOD_WRITE_BUFFER, mark);
+}
+
+static size_t put_request(writer *w, const Pb__Request *request)
+{
+    if (request->method_case == PB__REQUEST__METHOD_RUN)
+        put_run(w, request->run);
+    else
+        put_chunk_head(w, request->write_buffer);
     put_text(w, 3, request->token);
     put_number(w, 2, request->timeout_us);
     put_number(w, 1, request->id);
@@ -186,15 +201,27 @@ static size_t put_reply(writer *w, const Pb__Reply *reply)
     return w->size;
 }
 
+gb_bytes gb_request_tail(const Pb__Request *request)
+{
+    return request->method_case == PB__REQUEST__METHOD_WRITE_BUFFER
+               ? (gb_bytes){request->write_buffer->data.data, request->write_buffer->data.len}
+               : (gb_bytes){0};
+}
+
+static bool is_by_hand(const Pb__Request *request)
+{
+    return request->method_case == PB__REQUEST__METHOD_RUN || gb_request_tail(request).size;
+}
+
 FLAT size_t gb_request_size(const Pb__Request *request)
 {
-    return request->method_case == PB__REQUEST__METHOD_RUN ? put_request(&(writer){0}, request)
-                                                           : pb__request__get_packed_size(request);
+    return is_by_hand(request) ? put_request(&(writer){0}, request)
+                               : pb__request__get_packed_size(request);
 }
 
 FLAT void gb_request_pack(const Pb__Request *request, uint8_t *to, size_t size)
 {
-    if (request->method_case == PB__REQUEST__METHOD_RUN)
+    if (is_by_hand(request))
         put_request(&(writer){true, to + size, 0}, request);
     else
         pb__request__pack(request, to);

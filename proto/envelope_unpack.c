@@ -1,7 +1,10 @@
-/* Reads a Run that is written the usual way. At anything else it declines, and protobuf-c starts
- * anew: an unknown field, a value that is longer than it need be, two messages to merge, a fault,
- * want of memory. So only protobuf-c ever refuses a message. */
+/* Reads a Run, or a chunk of a buffer, that is written the usual way. At anything else it declines,
+ * and protobuf-c starts anew: an unknown field, a value that is longer than it need be, two
+ * messages to merge, a fault, want of memory. So only protobuf-c ever refuses a message. */
 #include "proto/envelope.h"
+
+/* Above this, a Run's time goes to its arrays, and its memory needs gb_wire_unpack's budget. */
+#define LARGEST_RUN (128 * GB_KIB)
 
 enum {
     SHORTEST_LIST = 4 /* a power of two, as gb_arena_grow expects */
@@ -204,7 +207,7 @@ static Pb__Job *read_job(reader *r, span rest)
 
 static Pb__RunRequest *read_run_request(reader *r, span rest)
 {
-    Pb__RunRequest *run = allocate(r, sizeof *run);
+    Pb__RunRequest *run = size_of(rest) <= LARGEST_RUN ? allocate(r, sizeof *run) : NULL;
     if (!run)
         return NULL;
     *run = (Pb__RunRequest)PB__RUN_REQUEST__INIT;
@@ -239,6 +242,28 @@ static Pb__RunRequest *read_run_request(reader *r, span rest)
     return run;
 }
 
+static Pb__WriteBufferRequest *read_chunk_request(reader *r, span rest)
+{
+    Pb__WriteBufferRequest *write = allocate(r, sizeof *write);
+    if (!write)
+        return NULL;
+    *write = (Pb__WriteBufferRequest)PB__WRITE_BUFFER_REQUEST__INIT;
+    while (rest.at < rest.end) {
+        switch (*rest.at++) {
+        case GB_KEY_SIZED(1):
+            write->buffer =
+                read_other(r, take_body(r, &rest), &pb__buffer_ref__descriptor, write->buffer);
+            break;
+        case GB_KEY_SIZED(2):
+            write->data = read_bytes(r, take_body(r, &rest));
+            break;
+        default:
+            decline(r, &rest);
+        }
+    }
+    return write;
+}
+
 static Pb__Request *read_request(reader *r, span rest)
 {
     Pb__Request *request = allocate(r, sizeof *request);
@@ -246,7 +271,7 @@ static Pb__Request *read_request(reader *r, span rest)
         return NULL;
     *request = (Pb__Request)PB__REQUEST__INIT;
     while (rest.at < rest.end) {
-        switch (*rest.at++) {
+        switch (take_number(r, &rest)) {
         case GB_KEY_VARINT(1):
             request->id = take_number(r, &rest);
             break;
@@ -257,15 +282,20 @@ static Pb__Request *read_request(reader *r, span rest)
             request->token = take_text(r, &rest);
             break;
         case GB_KEY_SIZED(PB__REQUEST__METHOD_RUN):
-            r->declined |= request->run != NULL;
+            r->declined |= request->method_case != 0;
+            request->method_case = PB__REQUEST__METHOD_RUN;
             request->run = read_run_request(r, take_body(r, &rest));
+            break;
+        case GB_KEY_SIZED(PB__REQUEST__METHOD_WRITE_BUFFER):
+            r->declined |= request->method_case != 0;
+            request->method_case = PB__REQUEST__METHOD_WRITE_BUFFER;
+            request->write_buffer = read_chunk_request(r, take_body(r, &rest));
             break;
         default:
             decline(r, &rest);
         }
     }
-    request->method_case = PB__REQUEST__METHOD_RUN;
-    return request->run && !r->declined ? request : NULL;
+    return request->run && !r->declined ? request : NULL; /* `run` stands for the whole union */
 }
 
 static Pb__JobResult *read_result(reader *r, span rest)
@@ -310,7 +340,7 @@ static Pb__JobResult *read_result(reader *r, span rest)
 
 static Pb__RunReply *read_run_reply(reader *r, span rest)
 {
-    Pb__RunReply *run = allocate(r, sizeof *run);
+    Pb__RunReply *run = size_of(rest) <= LARGEST_RUN ? allocate(r, sizeof *run) : NULL;
     if (!run)
         return NULL;
     *run = (Pb__RunReply)PB__RUN_REPLY__INIT;
@@ -327,6 +357,22 @@ static Pb__RunReply *read_run_reply(reader *r, span rest)
     return run;
 }
 
+static Pb__ReadBufferReply *read_chunk_reply(reader *r, span rest)
+{
+    Pb__ReadBufferReply *read = allocate(r, sizeof *read);
+    if (!read)
+        return NULL;
+    *read = (Pb__ReadBufferReply)PB__READ_BUFFER_REPLY__INIT;
+    r->borrows = true;
+    while (rest.at < rest.end) {
+        if (*rest.at++ == GB_KEY_SIZED(1))
+            read->data = read_bytes(r, take_body(r, &rest));
+        else
+            decline(r, &rest);
+    }
+    return read;
+}
+
 static Pb__Reply *read_reply(reader *r, span rest)
 {
     Pb__Reply *reply = allocate(r, sizeof *reply);
@@ -334,19 +380,24 @@ static Pb__Reply *read_reply(reader *r, span rest)
         return NULL;
     *reply = (Pb__Reply)PB__REPLY__INIT;
     while (rest.at < rest.end) {
-        switch (*rest.at++) {
+        switch (take_number(r, &rest)) {
         case GB_KEY_VARINT(1):
             reply->id = take_number(r, &rest);
             break;
         case GB_KEY_SIZED(PB__REPLY__METHOD_RUN):
-            r->declined |= reply->run != NULL;
+            r->declined |= reply->method_case != 0;
+            reply->method_case = PB__REPLY__METHOD_RUN;
             reply->run = read_run_reply(r, take_body(r, &rest));
+            break;
+        case GB_KEY_SIZED(PB__REPLY__METHOD_READ_BUFFER):
+            r->declined |= reply->method_case != 0;
+            reply->method_case = PB__REPLY__METHOD_READ_BUFFER;
+            reply->read_buffer = read_chunk_reply(r, take_body(r, &rest));
             break;
         default:
             decline(r, &rest);
         }
     }
-    reply->method_case = PB__REPLY__METHOD_RUN;
     return reply->run && !r->declined ? reply : NULL;
 }
 

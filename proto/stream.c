@@ -43,7 +43,9 @@ struct iovec gb_inbox_room(gb_inbox *inbox)
         inbox->data = data;
         inbox->capacity = capacity;
     }
-    return (struct iovec){inbox->data + size, inbox->capacity - size};
+    /* What comes after a large message will have to be moved, so take little more than a header. */
+    size_t end = needed > SMALLEST_READ ? GB_MIN(needed + 1024, inbox->capacity) : inbox->capacity;
+    return (struct iovec){inbox->data + size, end - size};
 }
 
 void gb_inbox_trim(gb_inbox *inbox)
@@ -176,6 +178,14 @@ uint8_t *gb_outbox_reserve_with_fd(gb_outbox *outbox, size_t size, int fd)
     return chunk->data;
 }
 
+bool gb_outbox_take(gb_outbox *outbox, gb_bytes *bytes)
+{
+    if (!bytes->size)
+        return true;
+    uint8_t *room = gb_outbox_reserve(outbox, bytes->size);
+    return room && gb_bytes_take(bytes, room, bytes->size);
+}
+
 void gb_outbox_move(gb_outbox *to, gb_outbox *from)
 {
     while (from->size && from->first) {
@@ -216,12 +226,17 @@ void gb_outbox_consume(gb_outbox *outbox, size_t size)
     }
 }
 
-static ssize_t send_once(gb_outbox *outbox, int socket)
+static ssize_t send_once(gb_outbox *outbox, gb_bytes tail, int socket)
 {
     alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {0};
     struct iovec parts[16];
     struct msghdr message = {.msg_iov = parts};
-    message.msg_iovlen = gb_outbox_peek(outbox, parts, GB_COUNT(parts));
+    message.msg_iovlen = gb_outbox_peek(outbox, parts, GB_COUNT(parts) - 1);
+    size_t listed = 0;
+    for (size_t i = 0; i < message.msg_iovlen; i++)
+        listed += parts[i].iov_len;
+    if (tail.size && listed == outbox->size)
+        parts[message.msg_iovlen++] = (struct iovec){gb_unconst(tail.data), tail.size};
     int *fd = &outbox->first->fd;
     if (*fd >= 0) {
         struct cmsghdr header = {
@@ -239,16 +254,24 @@ static ssize_t send_once(gb_outbox *outbox, int socket)
     return sent;
 }
 
-bool gb_outbox_send(gb_outbox *outbox, int socket)
+bool gb_outbox_send_with(gb_outbox *outbox, gb_bytes *tail, int socket)
 {
     while (outbox->size && outbox->first) {
-        ssize_t sent = send_once(outbox, socket);
-        if (sent >= 0)
-            gb_outbox_consume(outbox, (size_t)sent);
-        else if (errno != EINTR)
-            return errno == EAGAIN;
+        ssize_t sent = send_once(outbox, *tail, socket);
+        if (sent < 0 && errno == EINTR)
+            continue;
+        if (sent < 0)
+            return errno == EAGAIN && gb_outbox_take(outbox, tail);
+        size_t own = GB_MIN((size_t)sent, outbox->size);
+        gb_outbox_consume(outbox, own);
+        gb_bytes_skip(tail, (size_t)sent - own);
     }
-    return true;
+    return gb_outbox_take(outbox, tail);
+}
+
+bool gb_outbox_send(gb_outbox *outbox, int socket)
+{
+    return gb_outbox_send_with(outbox, &(gb_bytes){0}, socket);
 }
 
 void gb_outbox_free(gb_outbox *outbox)

@@ -5,7 +5,7 @@
 #include <sys/types.h>
 #include <sys/uio.h>
 
-#include "base/base.h"
+#include "base/bytes.h"
 
 enum {
     GB_INBOX_FDS = 16
@@ -40,7 +40,7 @@ struct iovec gb_inbox_room(gb_inbox *inbox);
 /* Gives back the memory that a large message took, if the inbox is empty. */
 void gb_inbox_trim(gb_inbox *inbox);
 
-/* Reads once from a Unix socket, with any descriptors. Returns as recv(2) does. */
+/* Reads once from a socket, with any descriptors. Returns as recv(2) does. */
 ssize_t gb_inbox_receive(gb_inbox *inbox, int socket);
 
 /* The oldest descriptor that arrived, now the caller's, or -1. */
@@ -71,6 +71,9 @@ uint8_t *gb_outbox_reserve(gb_outbox *outbox, size_t size);
 /* The same, and a duplicate of `fd` travels with them. */
 uint8_t *gb_outbox_reserve_with_fd(gb_outbox *outbox, size_t size, int fd);
 
+/* Queues a copy of the bytes, and leaves none. False if out of memory. */
+bool gb_outbox_take(gb_outbox *outbox, gb_bytes *bytes);
+
 /* Moves all of `from` to the end of `to`. */
 void gb_outbox_move(gb_outbox *to, gb_outbox *from);
 
@@ -78,7 +81,10 @@ void gb_outbox_move(gb_outbox *to, gb_outbox *from);
 size_t gb_outbox_peek(const gb_outbox *outbox, struct iovec *parts, size_t most);
 void gb_outbox_consume(gb_outbox *outbox, size_t size);
 
-/* Writes to a Unix socket until it is full. False, with `errno` set, if the socket failed. */
+/* Writes to a socket until it is full. False, with `errno` set, if the socket failed. */
 bool gb_outbox_send(gb_outbox *outbox, int socket);
+
+/* The same, with bytes that follow the outbox. It takes those that do not leave at once. */
+bool gb_outbox_send_with(gb_outbox *outbox, gb_bytes *tail, int socket);
 
 void gb_outbox_free(gb_outbox *outbox);

@@ -22,10 +22,11 @@ gb_status gb_handle_create(gb_client *client, uint64_t size, int memory, uint64_
     Pb__CreateBufferRequest create = PB__CREATE_BUFFER_REQUEST__INIT;
     create.size_bytes = size;
     create.shared = memory >= 0;
+    create.uninit = memory == GB_UNINIT;
     gb_call *call = gb_call_new(client);
     if (!call)
         return gb_out_of_memory(err);
-    call->fd = memory;
+    call->fd = create.shared ? memory : -1;
     gb_status status =
         gb_call_start(call, &GB_REQUEST(CREATE_BUFFER, create_buffer, &create), false, err);
     if (status == GB_OK && (status = gb_call_complete(call, err)) == GB_OK)
@@ -72,7 +73,7 @@ void gb_buffer_free(gb_buffer *buffer)
 static gb_status create_resident(gb_buffer *buffer, const char *name, gb_error *err)
 {
     (void)name;
-    return gb_handle_create(buffer->client, buffer->size, -1, &buffer->handle, err);
+    return gb_handle_create(buffer->client, buffer->size, GB_ZEROS, &buffer->handle, err);
 }
 
 static gb_status create_shared(gb_buffer *buffer, const char *name, gb_error *err)
@@ -85,10 +86,10 @@ static gb_status create_shared(gb_buffer *buffer, const char *name, gb_error *er
                      : MAP_FAILED;
     buffer->data = data == MAP_FAILED ? NULL : data;
     buffer->mirrored = !gb_client_shares_memory(buffer->client);
-    gb_status status = buffer->data
-                           ? gb_handle_create(buffer->client, buffer->size,
-                                              buffer->mirrored ? -1 : memory, &buffer->handle, err)
-                           : gb_out_of_memory(err);
+    gb_status status =
+        buffer->data ? gb_handle_create(buffer->client, buffer->size,
+                                        buffer->mirrored ? GB_ZEROS : memory, &buffer->handle, err)
+                     : gb_out_of_memory(err);
     if (memory >= 0)
         close(memory);
     return status;

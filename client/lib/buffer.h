@@ -23,7 +23,12 @@ gb_status gb_buffer_push_mirror(gb_buffer *buffer, uint64_t offset, uint64_t siz
 
 gb_layout gb_layout_from_wire(Pb__Type type, const uint64_t *shape, size_t rank);
 
-/* `memory` is a memfd to share, or -1. */
+enum {
+    GB_ZEROS = -1,
+    GB_UNINIT = -2, /* the caller will write all that it uses */
+};
+
+/* `memory` is a memfd to share, or one of the above. */
 gb_status gb_handle_create(gb_client *client, uint64_t size, int memory, uint64_t *handle,
                            gb_error *err);
 gb_status gb_handle_name(gb_client *client, uint64_t handle, const char *name, bool publish,

@@ -1,35 +1,28 @@
 #include "client/lib/chunks.h"
 
-/* Small enough to stay in cache through every copy, and for the daemon to handle on its loop. */
-#define CHUNK (256 * GB_KIB)
+/* Each costs several wake-ups. With its header, this is the most that the daemon uses in place. */
+#define CHUNK (508 * GB_KIB)
 
-static void settle(gb_chunks *chunks, struct gb_chunk_call *slot)
+static void settle(gb_chunks *chunks, gb_call **slot)
 {
-    if (!slot->call)
-        return;
-    gb_error *err = chunks->error.code == GB_OK ? &chunks->error : NULL;
-    if (gb_call_complete(slot->call, err) == GB_OK && slot->to && slot->size) {
-        ProtobufCBinaryData got = slot->call->reply->read_buffer->data;
-        if (got.len == slot->size)
-            memcpy(slot->to, got.data, got.len);
-        else
-            gb_error_format(err, GB_INTERNAL, false,
-                            "the daemon answered a read with the wrong size");
-    }
-    gb_call_free(slot->call);
-    slot->call = NULL;
+    if (*slot)
+        gb_call_complete(*slot, chunks->error.code == GB_OK ? &chunks->error : NULL);
+    gb_call_free(*slot);
+    *slot = NULL;
 }
 
-static void send_chunk(gb_chunks *chunks, Pb__Request *request, void *to, uint64_t size)
+static void send_chunk(gb_chunks *chunks, Pb__Request *request, struct iovec read_to)
 {
-    struct gb_chunk_call *slot = &chunks->window[chunks->sent++ % GB_CHUNKS_IN_FLIGHT];
+    gb_call **slot = &chunks->window[chunks->sent++ % GB_CHUNKS_IN_FLIGHT];
     settle(chunks, slot);
     if (chunks->error.code != GB_OK)
         return;
     gb_call *call = gb_call_new(chunks->client);
+    if (call)
+        call->read_to = read_to;
     if ((call ? gb_call_start(call, request, false, &chunks->error)
               : gb_out_of_memory(&chunks->error)) == GB_OK)
-        *slot = (struct gb_chunk_call){call, to, size};
+        *slot = call;
     else
         gb_call_free(call);
 }
@@ -50,10 +43,11 @@ static void move(gb_chunks *chunks, uint64_t offset, uint8_t *data, uint64_t siz
         write.buffer = read.buffer = &ref;
         write.data = (ProtobufCBinaryData){part, at};
         read.size_bytes = part;
-        send_chunk(chunks,
-                   writing ? &GB_REQUEST(WRITE_BUFFER, write_buffer, &write)
-                           : &GB_REQUEST(READ_BUFFER, read_buffer, &read),
-                   writing ? NULL : at, part);
+        if (writing)
+            send_chunk(chunks, &GB_REQUEST(WRITE_BUFFER, write_buffer, &write), (struct iovec){0});
+        else
+            send_chunk(chunks, &GB_REQUEST(READ_BUFFER, read_buffer, &read),
+                       (struct iovec){at, part});
         if ((done += part) == size)
             break;
     }

@@ -5,7 +5,7 @@
 #include "client/lib/client.h"
 
 enum {
-    GB_CHUNKS_IN_FLIGHT = 16
+    GB_CHUNKS_IN_FLIGHT = 8
 };
 
 /* Set the first two over zeros. It remembers its first error. */
@@ -13,11 +13,7 @@ typedef struct gb_chunks {
     gb_client *client;
     uint64_t handle;
 
-    struct gb_chunk_call {
-        gb_call *call;
-        void *to; /* of a read */
-        uint64_t size;
-    } window[GB_CHUNKS_IN_FLIGHT];
+    gb_call *window[GB_CHUNKS_IN_FLIGHT];
     size_t sent;
     gb_error error;
 } gb_chunks;

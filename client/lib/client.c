@@ -121,6 +121,17 @@ static void lose_connection(gb_client *client)
     }
 }
 
+static gb_status take_data(gb_call *call, gb_error *err)
+{
+    ProtobufCBinaryData got = call->reply->read_buffer->data;
+    call->reply->read_buffer->data = (ProtobufCBinaryData){0};
+    if (got.len != call->read_to.iov_len)
+        return gb_fail(err, GB_INTERNAL, "the daemon answered a read with the wrong size");
+    if (got.len)
+        memcpy(call->read_to.iov_base, got.data, got.len);
+    return GB_OK;
+}
+
 static void take_reply(gb_client *client, uint32_t id, const uint8_t *body, size_t size)
 {
     gb_call *call = gb_map_take(&client->in_flight, id);
@@ -133,6 +144,8 @@ static void take_reply(gb_client *client, uint32_t id, const uint8_t *body, size
     if (status == GB_OK && !call->reply->error &&
         (int)call->reply->method_case != (int)call->method)
         status = gb_fail(&err, GB_INTERNAL, "the daemon answered another method than was called");
+    if (status == GB_OK && call->reply->method_case == PB__REPLY__METHOD_READ_BUFFER)
+        status = take_data(call, &err);
     if (status == GB_OK)
         answer(client, call);
     else
@@ -255,7 +268,7 @@ static gb_status ensure_connection(gb_client *client, gb_error *err)
  * half of the window on its way, both work at once. */
 static bool may_hold_back(const gb_client *client)
 {
-    return client->connection->out.size <= LARGEST_HELD_BACK &&
+    return !client->connection->tail.size && client->connection->out.size <= LARGEST_HELD_BACK &&
            client->held_back < GB_MAX(client->call_count / 2, FEWEST_WORTH_A_WRITE);
 }
 

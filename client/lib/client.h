@@ -1,6 +1,8 @@
 /* The library's core: submit a request, and complete it when its reply arrives. */
 #pragma once
 
+#include <sys/uio.h>
+
 #include "base/list.h"
 #include "proto/wire.h"
 
@@ -20,6 +22,9 @@ struct gb_call {
     gb_list announce_link; /* among those that gb_next_answered has yet to return */
     Pb__Request__MethodCase method;
     Pb__Reply *reply; /* holds an error or the method's result, once answered */
+
+    /* Where the data of a ReadBuffer goes as it arrives; `reply` does not keep it. */
+    struct iovec read_to;
 
     /* Where a run's outputs go. */
     struct gb_destination *destinations;

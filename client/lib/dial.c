@@ -37,7 +37,10 @@ gb_status gb_connection_enqueue(gb_connection *connection, const Pb__Request *re
                              : gb_outbox_reserve(&connection->out, whole);
     if (!frame)
         return gb_out_of_memory(err);
-    gb_request_pack(request, gb_frame_put_header(connection->framing, &route, size, frame), size);
+    connection->tail = gb_request_tail(request);
+    uint64_t body_size = size + connection->tail.size;
+    gb_request_pack(request, gb_frame_put_header(connection->framing, &route, body_size, frame),
+                    size);
     return GB_OK;
 }
 
@@ -128,6 +131,8 @@ static gb_status open_address(const gb_address *address, const gb_connect_option
     if (address->protocol != GB_SPEAKS_NNG)
         return gb_fail(err, GB_INVALID_ARGUMENT,
                        "this client speaks ipc://, tcp:// and tls+tcp://");
+    if (!address->local && !address->tls)
+        return open_with(&gb_tcp_transport, address, options, epoll, out, err);
     if (address->local && !options->no_lane &&
         open_with(&gb_lane_transport, address, options, epoll, out, err) == GB_OK)
         return GB_OK;

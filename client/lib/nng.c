@@ -1,4 +1,4 @@
-/* ipc://, tcp:// and tls+tcp:// through NNG's streams.
+/* ipc:// and tls+tcp:// through NNG's streams.
  *
  * A REQ socket would send a request again after a reconnect, which runs a job twice, and would hide
  * that the connection was lost. A stream with REQ's framing does neither. */
@@ -128,7 +128,7 @@ static gb_status stream_open(const gb_address *address, const gb_connect_options
 {
     if (!nng_is_usable())
         return gb_fail(err, GB_FAILED_PRECONDITION,
-                       "NNG cannot be used after fork(); only the local lane can");
+                       "NNG cannot be used after fork(); only the lane and tcp:// can");
     nng_connection *self = calloc(1, sizeof *self);
     if (!self)
         return gb_out_of_memory(err);
@@ -153,7 +153,8 @@ static gb_status stream_open(const gb_address *address, const gb_connect_options
 
 static bool stream_send(gb_connection *connection)
 {
-    return send_more(GB_OWNER(connection, nng_connection, base), &connection->out);
+    return gb_outbox_take(&connection->out, &connection->tail) &&
+           send_more(GB_OWNER(connection, nng_connection, base), &connection->out);
 }
 
 static bool stream_receive(gb_connection *connection)

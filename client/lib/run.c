@@ -191,7 +191,7 @@ static gb_status lighten(encoder *e, const Pb__RunRequest *run, gb_error *err)
     GB_TRY(gb_client_message_limit(e->call->client, &limit, err));
     if (e->by_value <= GB_MIN(limit / 2, LARGEST_REQUEST))
         return GB_OK;
-    GB_TRY(gb_handle_create(e->call->client, e->by_value, -1, &e->carrier, err));
+    GB_TRY(gb_handle_create(e->call->client, e->by_value, GB_UNINIT, &e->carrier, err));
     gb_chunks chunks = {.client = e->call->client, .handle = e->carrier};
     gb_status status = move_to_carrier(e, run, &chunks, err);
     gb_status sent = gb_chunks_finish(&chunks, status == GB_OK ? err : NULL);

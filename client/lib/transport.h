@@ -10,7 +10,8 @@ typedef struct gb_connection {
     const gb_framing *framing;
     gb_inbox in;
     gb_outbox out;
-    int epoll; /* the client's; the transport makes it readable when there is work */
+    gb_bytes tail; /* follows the outbox, and is the caller's: `send` copies what does not leave */
+    int epoll;     /* the client's; the transport makes it readable when there is work */
 } gb_connection;
 
 typedef struct gb_transport {
@@ -27,9 +28,10 @@ typedef struct gb_transport {
     void (*close)(gb_connection *connection, bool forked);
 } gb_transport;
 
-extern const gb_transport gb_lane_transport, gb_nng_transport;
+extern const gb_transport gb_lane_transport, gb_tcp_transport, gb_nng_transport;
 
-/* Frames a request in the outbox, with `fd` unless that is -1. */
+/* Frames a request in the outbox, with `fd` unless that is -1. If it leaves a tail, `send` must
+ * come next. */
 gb_status gb_connection_enqueue(gb_connection *connection, const Pb__Request *request, int fd,
                                 gb_error *err);
 

@@ -149,7 +149,7 @@ static void respond(gbd_call *call)
     peer *p = x->peer;
     if (p->closed) {
         end_exchange(x);
-    } else if (call->reply_bytes > FREE_OF_CHARGE) {
+    } else if (call->reply_bytes > call->encodes_at_once) {
         gbd_chore_start(&x->chore, call->reply_bytes, encode_large, queue_large);
     } else {
         size_t size = gb_reply_size(&call->reply);
@@ -172,6 +172,7 @@ static exchange *begin_exchange(peer *p, const gb_frame *frame)
     memset(x, 0, offsetof(exchange, request_room));
     x->call.session = &p->session;
     x->call.respond = respond;
+    x->call.encodes_at_once = FREE_OF_CHARGE;
     x->call.fd = -1;
     x->call.request_arena = gb_arena_in(x->request_room, sizeof x->request_room);
     x->call.arena = gb_arena_in(x->reply_room, sizeof x->reply_room);

@@ -177,6 +177,12 @@ gb_status gbd_block_get(uint64_t size, bool writable, gbd_block **out, gb_error 
     return create(size, writable, out, err);
 }
 
+bool gbd_block_is_clean(const gbd_block *block, uint64_t size, uint64_t client)
+{
+    return size <= block->clean_size && block->clean_for != GBD_NO_CLIENT &&
+           (block->clean_for == GBD_ANY_CLIENT || block->clean_for == client);
+}
+
 gbd_block *gbd_block_retain(gbd_block *block)
 {
     if (block)

@@ -106,6 +106,15 @@ static gb_status get_memory(gbd_call *call, gbd_span *host, gb_error *err)
     return gb_fail(err, GB_INVALID_ARGUMENT, "the memfd is not of the buffer's size");
 }
 
+/* Returns whether the new buffer must be cleared. */
+static bool claim_block(gbd_block *block, const gbd_client *client, bool uninit)
+{
+    bool is_new = block->clean_for == GBD_ANY_CLIENT;
+    bool clean = gbd_block_is_clean(block, block->size, client->id);
+    block->clean_for = clean ? client->id : GBD_NO_CLIENT;
+    return !is_new && !(clean && uninit);
+}
+
 gb_status gbd_rpc_create_buffer(gbd_call *call, gb_error *err)
 {
     const Pb__CreateBufferRequest *request = call->request->create_buffer;
@@ -114,11 +123,9 @@ gb_status gbd_rpc_create_buffer(gbd_call *call, gb_error *err)
     gbd_buffer *buffer;
     GB_TRY(gbd_buffer_check_quota(client, host.size, err));
     GB_TRY(get_memory(call, &host, err));
-    bool used_before = host.block && !request->shared && host.block->clean_for != GBD_ANY_CLIENT;
-    if (host.block)
-        host.block->clean_for = GBD_NO_CLIENT;
+    bool dirty = host.block && !request->shared && claim_block(host.block, client, request->uninit);
     GB_TRY(gbd_buffer_new(client, request->shared ? GBD_SHARED : GBD_RESIDENT, host, &buffer, err));
-    transfer_call clearing = {{.size = used_before ? host.size : 0, .writes = true},
+    transfer_call clearing = {{.size = dirty ? host.size : 0, .writes = true},
                               .conclude = open_created};
     gb_status status = start(call, buffer, clearing, err);
     gbd_buffer_release(buffer);
@@ -147,9 +154,18 @@ gb_status gbd_rpc_write_buffer(gbd_call *call, gb_error *err)
     gbd_ref ref = gbd_ref_from_wire(request->buffer);
     gbd_buffer *buffer;
     GB_TRY(gbd_ref_resolve(call->session->client, ref, &buffer, err));
-    return start(call, buffer,
-                 (transfer_call){
-                     {ref.offset, request->data.len, .writes = true, .from = request->data.data}},
+    const void *data = request->data.data;
+    size_t size = request->data.len;
+    if (call->fleeting && size) {
+        uint8_t *range = gbd_transfer_directly(buffer, ref.offset, size, true);
+        if (range) {
+            memcpy(range, data, size);
+            return GB_OK;
+        }
+        if (!(data = gb_arena_copy(&call->request_arena, data, size)))
+            return gb_out_of_memory(err);
+    }
+    return start(call, buffer, (transfer_call){{ref.offset, size, .writes = true, .from = data}},
                  err);
 }
 
@@ -163,12 +179,16 @@ gb_status gbd_rpc_read_buffer(gbd_call *call, gb_error *err)
     if (size > gbd_settings->limits.message)
         return gb_fail(err, GB_RESOURCE_EXHAUSTED, "a read of %s is over the message limit of %s",
                        gb_show_size(size).text, gb_show_size(gbd_settings->limits.message).text);
-    void *room = gb_arena_alloc(&call->arena, size);
-    if (!room)
+    uint8_t *range = size <= call->encodes_at_once
+                         ? gbd_transfer_directly(buffer, ref.offset, size, false)
+                         : NULL;
+    void *data = range ? range : gb_arena_alloc(&call->arena, size);
+    if (!data)
         return gb_out_of_memory(err);
-    call->reply.read_buffer->data = (ProtobufCBinaryData){size, room};
+    call->reply.read_buffer->data = (ProtobufCBinaryData){size, data};
     call->reply_bytes = size;
-    return start(call, buffer, (transfer_call){{ref.offset, size, .to = room}}, err);
+    return range ? GB_OK
+                 : start(call, buffer, (transfer_call){{ref.offset, size, .to = data}}, err);
 }
 
 gb_status gbd_rpc_list_buffers(gbd_call *call, gb_error *err)

@@ -22,9 +22,10 @@ struct gbd_call {
     const Pb__Request *request;
     gb_arena request_arena; /* a method may free it early */
     void (*respond)(gbd_call *call);
-    bool fleeting;       /* the arrays of a Run last only until gbd_call_start returns */
-    bool outlasts_drain; /* it may start work even while the daemon drains */
-    int fd;              /* that came with the request, until a method takes it; or -1 */
+    uint64_t encodes_at_once; /* `respond` is done with a reply's arrays, up to this size */
+    bool fleeting;            /* the request's arrays last only until gbd_call_start returns */
+    bool outlasts_drain;      /* it may start work even while the daemon drains */
+    int fd;                   /* that came with the request, until a method takes it; or -1 */
 
     Pb__Reply reply;
     uint64_t reply_bytes; /* of the arrays in it */

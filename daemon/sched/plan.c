@@ -136,8 +136,7 @@ static uint64_t claim_block(const gbd_planner *p, gbd_block *block, uint64_t cli
     bool uninit = p->unified && p->kernel->graph;
     for (unsigned i = 0; i < p->kernel->descriptor.param_count; i++)
         uninit |= p->unified && p->kernel->descriptor.params[i].uninit;
-    bool clean = p->work_size <= block->clean_size && block->clean_for != GBD_NO_CLIENT &&
-                 (block->clean_for == GBD_ANY_CLIENT || block->clean_for == client);
+    bool clean = gbd_block_is_clean(block, p->work_size, client);
     block->clean_for = clean || uninit ? client : GBD_NO_CLIENT;
     block->clean_size = clean ? block->clean_size : p->work_size;
     return uninit && !clean ? p->work_size : 0;

@@ -127,6 +127,8 @@ void gbd_name_give(gbd_buffer *buffer, const gbd_naming *naming)
             (other->principal == buffer->principal && strcmp(other->name, naming->name) == 0))
             unname(other);
     gb_list_append(&named, &buffer->named);
+    if (buffer->host.block)
+        buffer->host.block->clean_for = GBD_NO_CLIENT; /* other connections can now write it */
     gb_text_copy(buffer->name, sizeof buffer->name, naming->name);
     buffer->type = naming->type;
     buffer->rank = naming->type ? naming->rank : 0;

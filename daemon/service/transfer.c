@@ -83,6 +83,18 @@ gb_status gbd_transfer_start(gbd_transfer *t, gbd_buffer *buffer, gb_error *err)
     return GB_OK;
 }
 
+uint8_t *gbd_transfer_directly(gbd_buffer *buffer, uint64_t offset, uint64_t size, bool writes)
+{
+    bool has_turn = !buffer->writers && !(writes && buffer->users);
+    if (!size || !gb_range_fits(offset, size, buffer->host.size) || !has_turn || buffer->lost ||
+        !gbd_host_is_current(buffer) || buffer->fetch ||
+        (writes && gbd_buffer_check_writable(buffer, NULL) != GB_OK))
+        return NULL;
+    if (writes)
+        gbd_residency_host_written(buffer, offset, size);
+    return gbd_span_data(buffer->host) + offset;
+}
+
 void gbd_transfer_abandon(gbd_transfer *transfer, const gb_error *why)
 {
     if (!transfer->copying)

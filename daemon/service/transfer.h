@@ -26,5 +26,8 @@ struct gbd_transfer {
 /* Checks the range, and whether the buffer may be written. */
 gb_status gbd_transfer_start(gbd_transfer *transfer, gbd_buffer *buffer, gb_error *err);
 
+/* A range to write or read before the loop does anything else. NULL if that takes a transfer. */
+uint8_t *gbd_transfer_directly(gbd_buffer *buffer, uint64_t offset, uint64_t size, bool writes);
+
 /* Ends it with this error, unless its copy has begun and is about to end. */
 void gbd_transfer_abandon(gbd_transfer *transfer, const gb_error *why);

@@ -152,6 +152,58 @@ Test(buffers, uses_run_in_the_order_they_were_sent)
     }
 }
 
+Test(buffers, chunks_that_wait_for_a_job_keep_their_data)
+{
+    start("");
+    static float data[1 << 20];
+    gb_buffer **x = &made[made_count++];
+    gb_buffer *y = filled(false, 0);
+    expect_ok(gb_buffer_new(gb, sizeof data, x, &err));
+    for (size_t i = 0; i < GB_COUNT(data); i++)
+        data[i] = (float)(i + 1);
+    gb_call *call = submit("cpu:0", *x, y, 200);
+    expect_ok(gb_buffer_write(*x, 0, data, sizeof data, &err));
+    expect_ok(gb_finish(call, NULL, &err));
+    expect_number(element(y, 0), 1); /* from the zeros that were there before */
+    expect_ok(gb_buffer_read(*x, 0, memset(data, 0, sizeof data), sizeof data, &err));
+    size_t wrong = 0;
+    for (size_t i = 0; i < GB_COUNT(data); i++)
+        wrong += data[i] != (float)(i + 1);
+    expect_number(wrong, 0);
+}
+
+/* Makes a buffer, writes `value` and releases it. Returns what was there at first. */
+static float found_in_new(gb_client *client, int memory, float value, const char *name)
+{
+    gb_buffer buffer = {.client = client, .size = GB_MIB};
+    expect_ok(gb_handle_create(client, buffer.size, memory, &buffer.handle, &err));
+    float found = element(&buffer, 0);
+    expect_ok(gb_buffer_write(&buffer, 0, &value, sizeof value, &err));
+    if (name)
+        expect(!gb_buffer_name(&buffer, name, NULL, &err) && !gb_remove_buffer(client, name, &err));
+    gb_handle_release(client, buffer.handle);
+    expect_ok(gb_run_jobs(client, NULL, 0, NULL, NULL, &err)); /* the release comes before it */
+    return found;
+}
+
+Test(buffers, an_uninit_one_shows_nothing_that_another_connection_could_have_written)
+{
+    daemon_start(CPU_ONLY);
+    gb_client *other = connect_again();
+    expect_number(found_in_new(gb, GB_UNINIT, 1, NULL), 0);
+    expect_number(found_in_new(gb, GB_ZEROS, 2, NULL), 0);
+    expect_number(found_in_new(other, GB_UNINIT, 3, NULL), 0);
+    expect_number(found_in_new(gb, GB_UNINIT, 4, NULL), 0);
+    gb_disconnect(other);
+}
+
+Test(buffers, nor_does_one_in_memory_that_had_a_name)
+{
+    daemon_start(CPU_ONLY);
+    expect_number(found_in_new(gb, GB_UNINIT, 1, "b"), 0);
+    expect_number(found_in_new(gb, GB_UNINIT, 2, NULL), 0);
+}
+
 Test(buffers, one_stays_busy_after_a_cancel_until_the_worker_lets_go)
 {
     start("");
@@ -239,7 +291,7 @@ Test(buffers, only_a_named_one_outlives_its_connection_and_none_a_restart)
     gb_buffer stolen = {.client = other, .handle = unnamed->handle, .size = 4};
     expect_error(gb_buffer_read(&stolen, 0, &(float){0}, 4, &err), GB_NOT_FOUND,
                  "another connection");
-    expect_ok(gb_handle_create(other, GB_MIB, -1, &stolen.handle, &err));
+    expect_ok(gb_handle_create(other, GB_MIB, GB_ZEROS, &stolen.handle, &err));
     gb_disconnect(other);
     eventually(status_now()->memory_bytes == 2400);
     expect_text(shell("gbctl run vector-sum x=buffer:two").out, "200\n200\n200\n");

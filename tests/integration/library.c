@@ -130,6 +130,27 @@ Test(library, a_forked_child_gets_an_error_and_harms_nothing)
     expect_number(status_now()->connections, 1);
 }
 
+Test(library, tcp_takes_a_host_name_starts_no_thread_and_works_in_a_forked_child)
+{
+    daemon_start(CPU_ONLY "--listen tcp://127.0.0.1:0");
+    const char *url = text("tcp://localhost:%d", daemon_port("tcp"));
+    uint64_t threads = process_figure(getpid(), "Threads");
+    gb_client *client;
+    expect_ok(gb_connect(url, &client, &err));
+    expect_ok(gb_run_jobs(client, NULL, 0, NULL, NULL, &err));
+    expect_number(process_figure(getpid(), "Threads"), threads);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(gb_connect(url, &client, &err) || gb_run_jobs(client, NULL, 0, NULL, NULL, &err));
+    int status;
+    waitpid(child, &status, 0);
+    expect_number(status, 0);
+    daemon_stop(SIGTERM);
+    eventually(gb_run_jobs(client, NULL, 0, NULL, NULL, &err) && strstr(err.message, "refused"));
+    expect(err.code == GB_UNAVAILABLE && err.retryable);
+    gb_disconnect(client);
+}
+
 Test(library, calls_in_flight_fail_when_the_daemon_dies_and_the_next_reconnects)
 {
     daemon_start(CPU_ONLY);

@@ -6,6 +6,10 @@
 #include "tests/support/expect.h"
 
 static unsigned short seed[3];
+static unsigned method = PB__REQUEST__METHOD_RUN; /* of the next request or reply */
+
+static const unsigned METHODS[] = {PB__REQUEST__METHOD_RUN, PB__REQUEST__METHOD_WRITE_BUFFER,
+                                   PB__REQUEST__METHOD_READ_BUFFER};
 
 static size_t below(size_t limit)
 {
@@ -58,7 +62,7 @@ static void *any_message(gb_arena *arena, const ProtobufCMessageDescriptor *type
     for (const ProtobufCFieldDescriptor *f = type->fields; f < type->fields + type->n_fields; f++) {
         bool is_envelope = type == &pb__request__descriptor || type == &pb__reply__descriptor;
         bool in_oneof = f->flags & PROTOBUF_C_FIELD_FLAG_ONEOF;
-        if (is_envelope && in_oneof ? f->id != PB__REQUEST__METHOD_RUN : below(5) < 3)
+        if (is_envelope && in_oneof ? f->id != method : below(5) < 3)
             continue;
         if (in_oneof)
             memcpy(message + f->quantifier_offset, &f->id, sizeof f->id);
@@ -77,14 +81,18 @@ static void *any_message(gb_arena *arena, const ProtobufCMessageDescriptor *type
 }
 // NOLINTEND(misc-no-recursion)
 
-Test(envelope, a_run_is_packed_to_the_bytes_that_protobuf_gives)
+Test(envelope, a_message_is_packed_to_the_bytes_that_protobuf_gives)
 {
-    for (int i = 0; i < 5000; i++) {
+    for (int i = 0; i < 15000; i++) {
         gb_arena arena = {0};
+        method = METHODS[i % 3];
         Pb__Request *request = any_message(&arena, &pb__request__descriptor);
         size_t size = gb_request_size(request);
-        uint8_t *packed = gb_arena_alloc(&arena, size);
+        gb_bytes tail = gb_request_tail(request);
+        uint8_t *packed = gb_arena_alloc(&arena, size + tail.size);
         gb_request_pack(request, packed, size);
+        size += tail.size;
+        gb_bytes_take(&tail, packed + size - tail.size, tail.size);
         expect(same_bytes((gb_bytes){packed, size}, packed_by_protobuf(&arena, request)));
 
         Pb__Reply *reply = any_message(&arena, &pb__reply__descriptor);
@@ -96,10 +104,11 @@ Test(envelope, a_run_is_packed_to_the_bytes_that_protobuf_gives)
     }
 }
 
-Test(envelope, whole_damaged_cut_and_doubled_runs_are_read_as_protobuf_reads_them)
+Test(envelope, whole_damaged_cut_and_doubled_messages_are_read_as_protobuf_reads_them)
 {
-    for (int i = 0; i < 20000; i++) {
+    for (int i = 0; i < 60000; i++) {
         gb_arena arena = {0};
+        method = METHODS[i % 3];
         gb_bytes packed = packed_by_protobuf(
             &arena, any_message(&arena, i % 2 ? &pb__request__descriptor : &pb__reply__descriptor));
         uint8_t *twice = gb_arena_alloc(&arena, 2 * packed.size);
@@ -126,6 +135,28 @@ Test(envelope, no_small_run_request_is_left_to_protobuf_so_its_arrays_are_not_co
         gb_bytes packed = packed_by_protobuf(&arena, request);
         expect(gb_request_unpack(&arena, packed, &request, NULL) == GB_OK);
         expect(request->run->definition.data == (const uint8_t *)packed.data + packed.size - 4);
+        gb_arena_free(&arena);
+    }
+}
+
+Test(envelope, nor_is_a_chunk_of_a_buffer)
+{
+    for (int i = 0; i < 1000; i++) {
+        gb_arena arena = {0};
+        method = PB__REQUEST__METHOD_WRITE_BUFFER;
+        Pb__Request *request = any_message(&arena, &pb__request__descriptor);
+        request->write_buffer->data = gb_wire_bytes((gb_bytes){"last", 4});
+        gb_bytes packed = packed_by_protobuf(&arena, request);
+        expect(gb_request_unpack(&arena, packed, &request, NULL) == GB_OK);
+        expect(request->write_buffer->data.data == (const uint8_t *)packed.data + packed.size - 4);
+
+        method = PB__REQUEST__METHOD_READ_BUFFER;
+        Pb__Reply *reply = any_message(&arena, &pb__reply__descriptor);
+        reply->error = NULL;
+        reply->read_buffer->data = gb_wire_bytes((gb_bytes){"last", 4});
+        packed = packed_by_protobuf(&arena, reply);
+        expect(gb_reply_unpack(&arena, packed, &reply, NULL) == GB_OK);
+        expect(reply->read_buffer->data.data == (const uint8_t *)packed.data + packed.size - 4);
         gb_arena_free(&arena);
     }
 }
