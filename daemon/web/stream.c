@@ -269,16 +269,21 @@ static uint64_t timeout_of(const char *text)
     return unit ? gb_multiply_saturating(count, UNITS[unit - LETTERS]) / GB_US + 1 : 0;
 }
 
-/* nghttp2 ends each name and value with a NUL. */
+static bool is(gb_bytes name, const char *text)
+{
+    return name.size == strlen(text) && memcmp(name.data, text, name.size) == 0;
+}
+
+/* nghttp2 ends each value with a NUL. */
 void gbd_stream_header(gbd_stream *s, gb_bytes name, gb_bytes value)
 {
-    if (strcmp(name.data, ":path") == 0)
+    if (is(name, ":path"))
         s->is_known = gbd_procedure_find(value.data, &s->procedure);
-    else if (strcmp(name.data, "content-type") == 0)
+    else if (is(name, "content-type"))
         s->is_grpc = gb_text_after(value.data, "application/grpc");
-    else if (strcmp(name.data, "grpc-timeout") == 0)
+    else if (is(name, "grpc-timeout"))
         s->timeout_us = timeout_of(value.data);
-    else if (strcmp(name.data, "authorization") == 0 && !s->authorization.size)
+    else if (is(name, "authorization") && !s->authorization.size)
         gb_vec_append(&s->authorization, value.data,
                       GB_MIN(value.size, 2 * (size_t)GBD_LONGEST_TOKEN));
 }
