@@ -8,9 +8,10 @@ typedef struct gb_bytes {
     size_t size;
 } gb_bytes;
 
-/* There must be that many. */
+/* Moves past `size` bytes, or to the end. */
 static inline void gb_bytes_skip(gb_bytes *bytes, size_t size)
 {
+    size = GB_MIN(size, bytes->size);
     if (size)
         *bytes = (gb_bytes){(const char *)bytes->data + size, bytes->size - size};
 }
