@@ -30,6 +30,6 @@ static inline bool gb_bytes_take(gb_bytes *bytes, void *to, size_t size)
 static inline gb_bytes gb_bytes_without_byte_order_mark(gb_bytes text)
 {
     if (text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0)
-        return (gb_bytes){(const char *)text.data + 3, text.size - 3};
+        gb_bytes_skip(&text, 3);
     return text;
 }

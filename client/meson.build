@@ -9,7 +9,6 @@ client_library = static_library('client',
   'lib/graph.c',
   'lib/inquire.c',
   'lib/kernel.c',
-  'lib/socket.c',
   'lib/launch.c',
   'lib/nng.c',
   'lib/pipeline.c',
@@ -18,6 +17,7 @@ client_library = static_library('client',
   'lib/placement.c',
   'lib/result.c',
   'lib/run.c',
+  'lib/socket.c',
   c_args: strict, dependencies: common_dep)
 client_internal_dep = declare_dependency(link_with: client_library, dependencies: common_dep)
 

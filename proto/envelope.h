@@ -18,6 +18,7 @@ size_t gb_reply_size(const Pb__Reply *reply);
 void gb_request_pack(const Pb__Request *request, uint8_t *to, size_t size);
 void gb_reply_pack(const Pb__Reply *reply, uint8_t *to, size_t size);
 
+/* What is borrowed has to be copied at once, so it must be little enough for an event loop. */
 #define GB_LARGEST_QUICK_MESSAGE (512 * GB_KIB)
 
 /* As gb_wire_unpack. Up to that size, `bytes` fields may point into `packed`. */

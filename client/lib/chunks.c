@@ -1,7 +1,9 @@
 #include "client/lib/chunks.h"
 
+#include "proto/envelope.h"
+
 /* Each costs several wake-ups. With its header, this is the most that the daemon uses in place. */
-#define CHUNK (508 * GB_KIB)
+#define CHUNK (GB_LARGEST_QUICK_MESSAGE - 4 * GB_KIB)
 
 static void settle(gb_chunks *chunks, gb_call **slot)
 {
@@ -18,10 +20,12 @@ static void send_chunk(gb_chunks *chunks, Pb__Request *request, struct iovec rea
     if (chunks->error.code != GB_OK)
         return;
     gb_call *call = gb_call_new(chunks->client);
-    if (call)
-        call->read_to = read_to;
-    if ((call ? gb_call_start(call, request, false, &chunks->error)
-              : gb_out_of_memory(&chunks->error)) == GB_OK)
+    if (!call) {
+        (void)gb_out_of_memory(&chunks->error);
+        return;
+    }
+    call->read_to = read_to;
+    if (gb_call_start(call, request, false, &chunks->error) == GB_OK)
         *slot = call;
     else
         gb_call_free(call);

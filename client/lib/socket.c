@@ -31,6 +31,7 @@ static void socket_close(gb_connection *connection, bool forked)
     free(self);
 }
 
+/* A blocking connect waits for the other end, or for room in its backlog; this bounds the wait. */
 static bool connect_by(int fd, const void *name, socklen_t size, uint64_t deadline)
 {
     for (uint64_t now; (now = gb_now()) < deadline;) {

@@ -51,10 +51,10 @@ gb_status gbd_block_adopt(int fd, gbd_block **block, gb_error *err);
 /* From now on, workers map it read-only. No dispatch may be using it. */
 void gbd_block_freeze(gbd_block *block);
 
-/* Each accepts NULL. */
 /* Whether the client may see its last `size` bytes. */
 bool gbd_block_is_clean(const gbd_block *block, uint64_t size, uint64_t client);
 
+/* Each accepts NULL. */
 gbd_block *gbd_block_retain(gbd_block *block);
 void gbd_block_release(gbd_block *block);
 

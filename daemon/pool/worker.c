@@ -31,8 +31,8 @@ static bool on_report(void *owner, gb_control_kind kind, gb_bytes body)
     if (done.report.code > GB_UNAUTHENTICATED)
         done.report.code = GB_UNKNOWN;
     done.message = (gb_bytes){body.data, done.report.message_size};
-    done.log =
-        (gb_bytes){(const char *)body.data + done.message.size, body.size - done.message.size};
+    gb_bytes_skip(&body, done.message.size);
+    done.log = body;
     return worker->events->done(worker, &done);
 }
 

@@ -339,7 +339,7 @@ void gbd_stream_data(gbd_stream *s, gb_bytes data)
         }
         size_t size = GB_MIN(data.size, s->missing);
         gb_vec_append(&s->errand.body, data.data, size);
-        data = (gb_bytes){(const char *)data.data + size, data.size - size};
+        gb_bytes_skip(&data, size);
         if ((s->missing -= size))
             return;
         s->prefix_size = 0;
